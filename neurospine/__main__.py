@@ -1,0 +1,5 @@
+import sys
+
+from neurospine.cli import main
+
+sys.exit(main())

@@ -1,0 +1,28 @@
+"""Images, the grids they lie on, and masks on those grids.
+
+Arrays are indexed (k, j, i). Points are RAS millimetres, as in Slicer; only SimpleITK sees LPS.
+"""
+
+from neurospine.images.boxes import Box, bounding_box
+from neurospine.images.grid import Grid, Point, as_point, format_point
+from neurospine.images.mask import Mask
+from neurospine.images.read import read_image
+from neurospine.images.resample import resample
+from neurospine.images.scan import ImageSource, Scan, open_scan
+from neurospine.images.write import write_image
+
+__all__ = [
+    "Box",
+    "Grid",
+    "ImageSource",
+    "Mask",
+    "Point",
+    "Scan",
+    "as_point",
+    "bounding_box",
+    "format_point",
+    "open_scan",
+    "read_image",
+    "resample",
+    "write_image",
+]
