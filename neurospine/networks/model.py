@@ -1,0 +1,75 @@
+"""A model folder: `model.json` describes the network, beside its weights and its card. It holds no code."""
+
+import functools
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+from neurospine.errors import InputError
+
+MODEL_FORMAT = 1
+DESCRIPTION_FILE, WEIGHTS_FILE, CARD_FILE = "model.json", "weights.safetensors", "README.md"
+SHIPPED_MODELS = Path(__file__).parent / "models"
+
+SIDE_MULTIPLE = 16
+"""The networks halve their input four times, so each of its sides is a multiple of this."""
+
+
+@dataclass(frozen=True)
+class Model:
+    """A checked model folder. `inputs` and `outputs` name the channels, in order."""
+
+    folder: Path
+    name: str
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    filters: tuple[int, ...]
+    sha256: str
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        from safetensors import SafetensorError, deserialize  # A fresh Slicer lacks it, yet can measure.
+
+        advice = "Reinstall the package, or copy the model again."
+        try:
+            description = json.loads((folder / DESCRIPTION_FILE).read_bytes())
+            version, name = description["format"], description["name"]
+            inputs, outputs, filters = (tuple(description[key]) for key in ("inputs", "outputs", "filters"))
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{folder / DESCRIPTION_FILE} is missing or damaged. {advice}") from error
+        if version != MODEL_FORMAT:
+            raise InputError(f"The model in {folder} is from a newer release. Update neurospine.")
+        try:
+            weights = (folder / WEIGHTS_FILE).read_bytes()
+            deserialize(weights)
+        except (OSError, SafetensorError) as error:
+            raise InputError(
+                f"{folder / WEIGHTS_FILE} is missing, cut short or not a model. {advice}"
+            ) from error
+        return cls(folder, name, inputs, outputs, filters, hashlib.sha256(weights).hexdigest())
+
+
+@functools.cache
+def shipped_model(name: str) -> Model:
+    return Model.open(SHIPPED_MODELS / name)
+
+
+def choose_models(names: Sequence[str], folders: Iterable[str | PathLike[str]] = ()) -> list[Model]:
+    """The shipped models of these names, each replaced by the model in `folders` that has its name."""
+    chosen: dict[str, Model] = {}
+    for model in (Model.open(Path(folder)) for folder in folders):
+        if model.name not in names:
+            raise InputError(f"{model.folder} holds a {model.name} model. Give one for {' or '.join(names)}.")
+        if model.name in chosen:
+            raise InputError(f"Two {model.name} models were given. Give one.")
+        shipped = shipped_model(model.name)
+        if (model.inputs, model.outputs) != (shipped.inputs, shipped.outputs):
+            raise InputError(
+                f"The model in {model.folder} has other channels than {model.name}. Give another."
+            )
+        chosen[model.name] = model
+    return [chosen.get(name) or shipped_model(name) for name in names]
