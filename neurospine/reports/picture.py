@@ -1,0 +1,122 @@
+"""A picture with outlines, lines and labels over it, as SVG so that they stay sharp in print."""
+
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from xml.etree.ElementTree import Element
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from neurospine.reports.markup import tag
+
+Pixel = tuple[float, float]
+"""A position in a picture as (column, row); whole numbers are pixel centres."""
+
+MEASURE_COLOUR = "#ffffff"
+_TEXT_SHARE = 0.045
+_SCALE_BARS_MM = 1, 2, 5, 10, 20, 50, 100
+
+
+@dataclass(frozen=True)
+class Outline:
+    inside: NDArray[np.bool_]
+    colour: str
+
+
+@dataclass(frozen=True)
+class Line:
+    """A straight line, with `text` written beyond its end."""
+
+    start: Pixel
+    end: Pixel
+    text: str = ""
+    colour: str = MEASURE_COLOUR
+
+
+@dataclass(frozen=True)
+class Label:
+    position: Pixel
+    text: str
+    colour: str = MEASURE_COLOUR
+
+
+@dataclass(frozen=True)
+class Picture:
+    """`pixels` is grey or RGB, and square. `sides` has the letters for the left, right, top and bottom."""
+
+    pixels: NDArray[np.uint8]
+    pixel_mm: float
+    caption: str
+    sides: str = ""
+    outlines: Sequence[Outline] = ()
+    lines: Sequence[Line] = ()
+    labels: Sequence[Label] = ()
+
+    @property
+    def width(self) -> int:
+        return self.pixels.shape[1]
+
+    @property
+    def height(self) -> int:
+        return self.pixels.shape[0]
+
+    def html(self) -> Element:
+        drawing = tag(
+            "svg",
+            tag("image", href=self._data_url(), x=-0.5, y=-0.5, width=self.width, height=self.height),
+            *(tag("path", d=_edge_path(o.inside), stroke=o.colour, class_="outline") for o in self.outlines),
+            *(element for line in (*self.lines, self._scale_bar()) for element in self._line(line)),
+            *map(self._text, (*self.labels, *self._side_labels())),
+            viewBox=f"-0.5 -0.5 {self.width} {self.height}",
+            font_size=self._text_size,
+            role="img",
+            aria_label=self.caption,
+        )
+        aspect = self.width / self.height
+        return tag("figure", drawing, tag("figcaption", self.caption), style=f"--aspect:{aspect:.4f}")
+
+    @property
+    def _text_size(self) -> float:
+        return _TEXT_SHARE * min(self.width, self.height)
+
+    def _data_url(self) -> str:
+        encoded = io.BytesIO()
+        Image.fromarray(self.pixels).save(encoded, "PNG", compress_level=1)
+        return "data:image/png;base64," + base64.b64encode(encoded.getvalue()).decode()
+
+    def _text(self, label: Label) -> Element:
+        half = np.array([0.3 * len(label.text) + 0.2, 0.7]) * self._text_size
+        x, y = np.clip(label.position, half, (self.width, self.height) - half).tolist()
+        return tag("text", label.text, x=x, y=y, fill=label.colour, stroke_width=self._text_size / 5)
+
+    def _line(self, line: Line) -> list[Element]:
+        path = "M{:.2f} {:.2f}L{:.2f} {:.2f}".format(*line.start, *line.end)
+        along = np.subtract(line.end, line.start)
+        clearance = np.array([0.3 * len(line.text) + 0.6, 1.0]) * self._text_size
+        x, y = line.end + along / max(float(np.hypot(*along)), 1e-6) * clearance
+        strokes = [tag("path", d=path, class_="halo"), tag("path", d=path, stroke=line.colour, class_="line")]
+        return [*strokes, self._text(Label((x, y), line.text, line.colour))] if line.text else strokes
+
+    def _scale_bar(self) -> Line:
+        length_mm = min(_SCALE_BARS_MM, key=lambda mm: abs(mm - self.width * self.pixel_mm / 8))
+        left, bottom = self._text_size * 0.7, self.height - self._text_size
+        return Line((left, bottom), (left + length_mm / self.pixel_mm, bottom), f"{length_mm} mm", "#c8cdd2")
+
+    def _side_labels(self) -> list[Label]:
+        middle_x, middle_y = self.width / 2, self.height / 2
+        places = (0, middle_y), (self.width, middle_y), (middle_x, 0), (middle_x, self.height)
+        return [Label(place, letter, "#c8cdd2") for place, letter in zip(places, self.sides, strict=False)]
+
+
+def _edge_path(inside: NDArray[np.bool_]) -> str:
+    """The edges between pixels that are inside and those that are not, as straight runs."""
+    runs: list[str] = []
+    for pixels, template in (inside, "M{1} {0}h{2}"), (inside.T, "M{0} {1}v{2}"):
+        edges = np.diff(np.pad(pixels, 1), axis=0)
+        lines, ends = np.nonzero(np.diff(edges, axis=1))
+        starts, lengths = ends[::2] - 0.5, ends[1::2] - ends[::2]
+        runs += map(template.format, (lines[::2] - 0.5).tolist(), starts.tolist(), lengths.tolist())
+    return "".join(runs)

@@ -1,0 +1,114 @@
+"""The result folder: it appears whole or not at all, and replaces nothing unasked."""
+
+import contextlib
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from neurospine.errors import InputError
+from neurospine.parallel import in_threads
+
+RESULT_FORMAT = 1
+SEGMENTATION_FILE = "segmentation.seg.nrrd"
+LABELS_FILE = "labels.nii.gz"
+REPORT_FILE = "report.html"
+RECORD_FILE = "measurements.json"
+"""Always the last file to appear, so a folder that has it is finished."""
+
+Writer = Callable[[Path], object]
+
+_STAGING_PREFIX = ".neurospine-partial-"
+_FILE_MANAGER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+def check_destination(folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+    """Refuse a folder that a result cannot go to. Call this before the long work."""
+    folder = Path(folder)
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir():
+        raise InputError(f"{existing} is a file, not a folder. Choose another output folder.")
+    if not os.access(existing, os.W_OK):
+        raise InputError(f"You may not write to {existing}. Choose another output folder.")
+    if existing == folder and not overwrite and any(_is_content(path) for path in folder.iterdir()):
+        raise InputError(f"{folder} is not empty. Choose a new or empty folder, or ask to overwrite.")
+
+
+def write_folder(
+    folder: Path, writers: Mapping[str, Writer], record: Mapping[str, Any], *, overwrite: bool = False
+) -> None:
+    """Write each named file, then the record, which lists their checksums so that edits can be told."""
+    check_destination(folder, overwrite=overwrite)
+    try:
+        with _staged(folder) as staging:
+            in_threads(lambda name: writers[name](staging / name), writers)
+            files = {name: file_checksum(staging / name) for name in writers}
+            document = _rounded({"format": RESULT_FORMAT, **record, "files": files})
+            text = json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False)
+            (staging / RECORD_FILE).write_text(text + "\n", "utf-8", "backslashreplace")
+    except OSError as error:
+        cause = error.strerror or error
+        raise InputError(f"{folder} could not be written: {cause}. Free space or choose another.") from error
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    """The contents of a finished result's `measurements.json`."""
+    try:
+        record = json.loads((folder / RECORD_FILE).read_bytes())
+        newer = record["format"] > RESULT_FORMAT
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{folder} holds no finished result: its {RECORD_FILE} is missing or damaged."
+        ) from error
+    if newer:
+        raise InputError(f"The result in {folder} is from a newer release. Update neurospine.")
+    return record
+
+
+def file_checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextlib.contextmanager
+def _staged(folder: Path) -> Iterator[Path]:
+    """A hidden folder on the same disk, whose files take their places if the block succeeds."""
+    existed = folder.exists()
+    staging = (folder if existed else folder.parent) / f"{_STAGING_PREFIX}{uuid.uuid4().hex[:8]}"
+    staging.mkdir(parents=True)
+    try:
+        yield staging
+        if existed:
+            _move_files(staging, folder)
+        else:
+            staging.rename(folder)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def _move_files(staging: Path, folder: Path) -> None:
+    """Keep an existing folder, which may be a mount or a working directory, and the user's files in it."""
+    earlier_files = []
+    with contextlib.suppress(InputError):
+        earlier_files = read_record(folder).get("files", [])
+    (folder / RECORD_FILE).unlink(missing_ok=True)
+    for path in [path for path in folder.iterdir() if path.name in earlier_files]:
+        path.unlink()
+    for path in sorted(staging.iterdir(), key=lambda path: path.name == RECORD_FILE):
+        path.replace(folder / path.name)
+
+
+def _is_content(path: Path) -> bool:
+    return not path.name.startswith(_STAGING_PREFIX) and path.name not in _FILE_MANAGER_LITTER
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _rounded(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_rounded(item) for item in value]
+    return round(value, 4) if isinstance(value, float) else value
