@@ -1,0 +1,24 @@
+"""Gliomas on MRI: whole tumour (WT), tumour core (TC) and enhancing tumour (ET)."""
+
+from neurospine.brain.measurements import Lesion, Measurements, measure
+from neurospine.brain.phantoms import Phantom, phantom
+from neurospine.brain.pipeline import MODELS, segment
+from neurospine.brain.rano import Diameters
+from neurospine.brain.regions import REGIONS
+from neurospine.brain.result import BrainResult
+from neurospine.brain.sequences import SEQUENCES, recognise_sequence
+
+__all__ = [
+    "MODELS",
+    "REGIONS",
+    "SEQUENCES",
+    "BrainResult",
+    "Diameters",
+    "Lesion",
+    "Measurements",
+    "Phantom",
+    "measure",
+    "phantom",
+    "recognise_sequence",
+    "segment",
+]

@@ -1,0 +1,5 @@
+"""The `neurospine` command."""
+
+from neurospine.cli.main import main
+
+__all__ = ["main"]

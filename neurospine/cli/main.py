@@ -1,0 +1,51 @@
+"""Parse the command line, run the command, and turn its errors into one line and an exit status."""
+
+import argparse
+import importlib
+import inspect
+import io
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+from neurospine import __version__
+from neurospine.cli import commands
+from neurospine.errors import InputError
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Windows pipes cannot encode every path or unit.
+    arguments = _parser().parse_args(argv)
+    try:
+        return arguments.run(arguments)
+    except InputError as error:
+        print(f"neurospine {arguments.command}: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print(f"neurospine {arguments.command}: interrupted", file=sys.stderr)
+        return INTERRUPTED
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="neurospine",
+        description="Segment and measure gliomas, aneurysms and vertebrae.",
+        epilog="Start with `neurospine demo -o demo`. Research software, not a medical device.",
+    )
+    parser.add_argument("--version", action="version", version=f"neurospine {__version__}")
+    subparsers = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
+    for found in pkgutil.iter_modules(commands.__path__):
+        command = importlib.import_module(f"{commands.__name__}.{found.name}")
+        description = inspect.getdoc(command) or ""
+        subparser = subparsers.add_parser(
+            found.name,
+            help=description.partition("\n")[0],
+            description=description,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        command.add_arguments(subparser)
+        subparser.set_defaults(run=command.run)
+    return parser

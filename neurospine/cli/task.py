@@ -1,0 +1,54 @@
+"""What the commands that produce a result folder have in common."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from neurospine.cli.progress import progress_bar
+from neurospine.progress import Progress, between
+
+if TYPE_CHECKING:
+    from neurospine.results import Result
+
+
+def add_network_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--model",
+        dest="models",
+        metavar="FOLDER",
+        type=Path,
+        action="append",
+        default=[],
+        help="a trained model to use in place of the shipped one; repeat it for each network",
+    )
+    parser.add_argument(
+        "--device",
+        type=str.lower,
+        choices=("auto", "cpu", "cuda"),
+        default="auto",
+        help="where the networks run (default: auto, which takes an NVIDIA GPU if there is one)",
+    )
+
+
+def add_result_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--output", metavar="OUT", type=Path, required=True, help="a new or empty folder"
+    )
+    parser.add_argument("--label", metavar="TEXT", default="", help="a case label for the head of the report")
+    parser.add_argument("--overwrite", action="store_true", help="replace an earlier result in OUT")
+    parser.add_argument("-q", "--quiet", action="store_true", help="print only errors")
+
+
+def run_task(arguments: Namespace, make_result: Callable[[Progress], "Result[Any]"]) -> int:
+    """Make a result, save it and print it."""
+    from neurospine.results import check_destination
+
+    check_destination(arguments.output, overwrite=arguments.overwrite)
+    with progress_bar(hidden=arguments.quiet) as progress:
+        result = make_result(between(progress, 0, 0.9))
+        progress(0.9, "Writing the result")
+        report = result.save(arguments.output, label=arguments.label, overwrite=arguments.overwrite)
+    if not arguments.quiet:
+        print(f"{result}\n\nReport: {report.resolve()}")
+    return 0
