@@ -11,6 +11,7 @@ import SimpleITK as sitk
 
 from neurospine.images import Grid, Mask, write_image
 from neurospine.reports import Figure, Report, Table
+from neurospine.results.findings import Finding
 from neurospine.results.folder import LABELS_FILE, REPORT_FILE, SEGMENTATION_FILE, Writer, write_folder
 from neurospine.results.provenance import Provenance
 from neurospine.results.seg_nrrd import write_segmentation
@@ -58,6 +59,10 @@ class Result(ABC, Generic[Measurements]):
 
     def measurement_notes(self) -> list[str]:
         """Notes that follow from the measurements, and so change when a segment is edited."""
+        return []
+
+    def findings(self) -> list[Finding]:
+        """The measurements for the DICOM structured report, beyond each segment's volume."""
         return []
 
     def attachments(self) -> dict[str, Writer]:
