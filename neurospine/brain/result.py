@@ -7,12 +7,14 @@ from typing import Self
 import SimpleITK as sitk
 
 from neurospine.brain.figures import GliomaFigures
+from neurospine.brain.findings import glioma_findings
 from neurospine.brain.measurements import Measurements, Region, measure
 from neurospine.brain.regions import NEEDED_SEQUENCES, REGIONS, nested
 from neurospine.brain.sequences import SEQUENCES
 from neurospine.images import Mask, format_point
 from neurospine.reports import Figure, Table, number
 from neurospine.results import Provenance, Result, Segment
+from neurospine.results.findings import Finding
 
 _OUTLINING = (
     "One network finds the brain and each suspect focus at 2 mm; a second outlines each focus at 1 mm. They "
@@ -88,6 +90,9 @@ class BrainResult(Result[Measurements]):
 
     def figures(self) -> list[Figure]:
         return GliomaFigures(self.masks, self.images).of(self.measurements) if self.images else []
+
+    def findings(self) -> list[Finding]:
+        return glioma_findings(self.measurements)
 
     def method(self) -> list[str]:
         used = ", ".join(title for sequence, title in SEQUENCES.items() if sequence in self.provenance.inputs)

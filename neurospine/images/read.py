@@ -3,6 +3,7 @@
 import zlib
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 import SimpleITK as sitk
 
@@ -16,13 +17,31 @@ def is_image_file(path: Path) -> bool:
     return path.name.lower().endswith(IMAGE_SUFFIXES) and not path.name.startswith(".")
 
 
+class Loaded(NamedTuple):
+    """An image, the path that opens it again, and notes on what was wrong with its header."""
+
+    image: sitk.Image
+    path: Path
+    notes: list[str]
+
+
 def read_image(source: str | PathLike[str]) -> sitk.Image:
-    """Read a NIfTI, NRRD or MetaImage file as it is stored, with any number of dimensions."""
+    """Read a NIfTI, NRRD or MetaImage file with any number of dimensions, or a DICOM series."""
+    return load(source).image
+
+
+def load(source: str | PathLike[str]) -> Loaded:
     path = Path(source)
-    if not path.exists():
-        raise InputError(f"{path} does not exist. Check the path.")
-    if path.is_dir() or not is_image_file(path):
-        raise InputError(f"{path} is not an image file. Give a NIfTI, NRRD or MetaImage file.")
+    if is_image_file(path) and path.is_file():
+        return Loaded(_read_file(path), path.resolve(), [])
+    from neurospine.images import dicom  # Importing pydicom takes longer than reading a file.
+
+    series = dicom.open_series(source)
+    image, notes = dicom.read_series(series)
+    return Loaded(image, series.path, notes)
+
+
+def _read_file(path: Path) -> sitk.Image:
     reader = sitk.ImageFileReader()
     reader.SetFileName(str(path))
     try:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from neurospine.errors import InputError
 from neurospine.images.boxes import Box
 from neurospine.images.grid import Grid
-from neurospine.images.read import read_image
+from neurospine.images.read import load
 from neurospine.images.resample import crop
 
 ImageSource: TypeAlias = sitk.Image | str | PathLike[str]
@@ -69,7 +69,8 @@ def open_scan(source: ImageSource, role: str, *, allow_slice: bool = False) -> S
     if isinstance(source, sitk.Image):
         scan = Scan(source, role)
     else:
-        scan = Scan(read_image(source), role, Path(source).resolve())
+        loaded = load(source)
+        scan = Scan(loaded.image, role, loaded.path, tuple(f"{role}: {note}" for note in loaded.notes))
     image = scan.image
     volumes = image.GetNumberOfComponentsPerPixel() * int(np.prod(image.GetSize()[3:]))
     if volumes > 1:
