@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
 import SimpleITK as sitk
 
 from neurospine.images import Grid, Mask, write_image
-from neurospine.reports import Figure, Report, Table
+from neurospine.reports import Figure, Report, Table, as_text
+from neurospine.results.dicom.export import DicomSource, dicom_writers
 from neurospine.results.findings import Finding
 from neurospine.results.folder import LABELS_FILE, REPORT_FILE, SEGMENTATION_FILE, Writer, write_folder
 from neurospine.results.provenance import Provenance
@@ -33,6 +34,8 @@ class Result(ABC, Generic[Measurements]):
 
     task: ClassVar[str]
     title: ClassVar[str]
+    user_guided: ClassVar[bool] = False
+    """Whether a reader points the task at its target, which DICOM calls semi-automatic."""
 
     grid: Grid
     segments: tuple[Segment, ...]
@@ -94,10 +97,19 @@ class Result(ABC, Generic[Measurements]):
             provenance=self.provenance.summary(),
         )
 
-    def save(self, folder: str | PathLike[str], *, label: str = "", overwrite: bool = False) -> Path:
+    def save(
+        self,
+        folder: str | PathLike[str],
+        *,
+        label: str = "",
+        overwrite: bool = False,
+        dicom: bool | DicomSource = False,
+    ) -> Path:
         """Write the result folder, and return the path of its report, which `label` heads.
 
         The folder must be new or empty. With `overwrite`, an earlier result's files in it are replaced.
+        `dicom` adds a DICOM Segmentation and structured report, which name the patient. They refer to the
+        series that the scan was read from or, for a scan given in memory, to the folder passed.
         """
         folder = Path(folder)
         writers: dict[str, Writer] = {
@@ -106,6 +118,9 @@ class Result(ABC, Generic[Measurements]):
             REPORT_FILE: lambda path: self.report(label).save(path),
             **self.attachments(),
         }
+        if dicom:
+            first_input = next(iter(self.provenance.inputs.values()), None)
+            writers |= dicom_writers(self, first_input if dicom is True else dicom)
         record = {
             "task": self.task,
             "label": label,
@@ -117,5 +132,4 @@ class Result(ABC, Generic[Measurements]):
         return folder / REPORT_FILE
 
     def __repr__(self) -> str:
-        notes = "\n".join(f"Note: {note}" for note in self.notes)
-        return "\n\n".join(filter(None, [self.headline(), *map(str, self.tables()), notes]))
+        return as_text([self.headline(), *self.tables()], self.notes)
