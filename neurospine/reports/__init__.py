@@ -3,7 +3,7 @@
 from neurospine.reports.page import Figure, Report
 from neurospine.reports.picture import Label, Line, Outline, Picture
 from neurospine.reports.slices import SliceView, display_window, to_grey
-from neurospine.reports.table import Table, number
+from neurospine.reports.table import Table, as_text, number
 
 __all__ = [
     "Figure",
@@ -14,6 +14,7 @@ __all__ = [
     "Report",
     "SliceView",
     "Table",
+    "as_text",
     "display_window",
     "number",
     "to_grey",

@@ -1,6 +1,6 @@
 """Measurements as rows of text, for the report, the terminal and the panel."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
@@ -40,3 +40,8 @@ class Table:
         return "\n".join(
             [self.title, *("  " + "  ".join(map(format, line, formats)).rstrip() for line in lines)]
         )
+
+
+def as_text(parts: Iterable[Table | str], notes: Iterable[str]) -> str:
+    """Tables and notes for a terminal or a console."""
+    return "\n\n".join(filter(None, [*map(str, parts), "\n".join(f"Note: {note}" for note in notes)]))

@@ -42,9 +42,8 @@ def write_folder(
     folder: Path, writers: Mapping[str, Writer], record: Mapping[str, Any], *, overwrite: bool = False
 ) -> None:
     """Write each named file, then the record, which lists their checksums so that edits can be told."""
-    check_destination(folder, overwrite=overwrite)
     try:
-        with _staged(folder) as staging:
+        with _staged(folder, overwrite) as staging:
             in_threads(lambda name: writers[name](staging / name), writers)
             files = {name: file_checksum(staging / name) for name in writers}
             document = _rounded({"format": RESULT_FORMAT, **record, "files": files})
@@ -75,14 +74,15 @@ def file_checksum(path: Path) -> str:
 
 
 @contextlib.contextmanager
-def _staged(folder: Path) -> Iterator[Path]:
+def _staged(folder: Path, overwrite: bool) -> Iterator[Path]:
     """A hidden folder on the same disk, whose files take their places if the block succeeds."""
-    existed = folder.exists()
-    staging = (folder if existed else folder.parent) / f"{_STAGING_PREFIX}{uuid.uuid4().hex[:8]}"
+    check_destination(folder, overwrite=overwrite)
+    staging = (folder if folder.exists() else folder.parent) / f"{_STAGING_PREFIX}{uuid.uuid4().hex[:8]}"
     staging.mkdir(parents=True)
     try:
         yield staging
-        if existed:
+        check_destination(folder, overwrite=overwrite)  # Someone else may have written there meanwhile.
+        if folder.exists():
             _move_files(staging, folder)
         else:
             staging.rename(folder)

@@ -1,8 +1,10 @@
 """Slicer's segmentation file: a NRRD whose header names the segments, with overlapping ones in layers."""
 
 import itertools
+import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import SimpleITK as sitk
@@ -10,6 +12,17 @@ import SimpleITK as sitk
 from neurospine.errors import InputError
 from neurospine.images import Grid, Mask, read_image, write_image
 from neurospine.results.segment import Segment
+
+LABEL_VALUE_TAG = "NeuroSpineSeg.LabelValue"
+"""A segment's value in the label map. Slicer renumbers the file's own values, but keeps tags."""
+
+
+class StoredSegment(NamedTuple):
+    """`label_value` is None where layers make it ambiguous."""
+
+    name: str
+    label_value: int | None
+    mask: Mask
 
 
 def write_segmentation(segments: Sequence[Segment], grid: Grid, path: Path) -> None:
@@ -33,7 +46,7 @@ def write_segmentation(segments: Sequence[Segment], grid: Grid, path: Path) -> N
             "LabelValue": value,
             "Layer": layer,
             "Extent": " ".join(f"{side.start} {side.stop - 1}" for side in mask.box[::-1]),
-            "Tags": f"TerminologyEntry:{kind.terminology.slicer_entry}|",
+            "Tags": f"TerminologyEntry:{kind.terminology.slicer_entry}|{LABEL_VALUE_TAG}:{kind.label_value}|",
         }
         header |= {f"Segment{number}_{field}": str(text) for field, text in fields.items()}
     image = grid.image(voxels if layer_count > 1 else voxels[..., 0])
@@ -42,22 +55,32 @@ def write_segmentation(segments: Sequence[Segment], grid: Grid, path: Path) -> N
     write_image(image, path)
 
 
-def read_segmentation(path: Path) -> tuple[Grid, list[tuple[str, Mask]]]:
-    """The grid and the named masks of a `.seg.nrrd`, ours or Slicer's. Names may repeat."""
+def read_segmentation(path: Path) -> tuple[Grid, list[StoredSegment]]:
+    """The grid and the segments of a `.seg.nrrd`, ours or Slicer's. Names may repeat."""
     image = read_image(path)
     if image.GetDimension() != 3:
         raise InputError(f"{path} is not a 3D segmentation. Save it from Slicer as .seg.nrrd.")
     grid = Grid.of(image)
     layers = sitk.GetArrayViewFromImage(image).reshape(*grid.shape, -1)
     header = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}
-    masks = []
+    segments = []
     for number in itertools.takewhile(lambda number: f"Segment{number}_ID" in header, itertools.count()):
         # Slicer before 4.11 gave each segment a layer of its own, and wrote neither field.
         layer = int(header.get(f"Segment{number}_Layer", number))
         value = int(header.get(f"Segment{number}_LabelValue", 1))
         name = header.get(f"Segment{number}_Name", header[f"Segment{number}_ID"])
-        masks.append((name, Mask.from_array(layers[..., layer] == value, grid)))
-    return grid, masks
+        tagged = re.search(rf"{LABEL_VALUE_TAG}:(\d+)", header.get(f"Segment{number}_Tags", ""))
+        label_value = int(tagged[1]) if tagged else value if layers.shape[-1] == 1 else None
+        segments.append(StoredSegment(name, label_value, Mask.from_array(layers[..., layer] == value, grid)))
+    return grid, segments
+
+
+def is_segmentation_file(path: Path) -> bool:
+    """Whether a file names its segments, whatever it is called."""
+    if path.suffix.lower() != ".nrrd" or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return any(line.startswith(b"Segment0_ID:=") for line in itertools.takewhile(bytes.strip, file))
 
 
 def _layers_and_values(segments: Sequence[Segment]) -> list[tuple[int, int]]:

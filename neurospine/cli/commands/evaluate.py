@@ -1,0 +1,52 @@
+"""Score a segmentation against a reference.
+
+Each is a result folder, a Slicer .seg.nrrd or a label map, and they may lie on different grids.
+Gives Dice, Jaccard, precision, recall, lesion-wise Dice, HD95, mean surface distance and surface
+Dice for each segment, and CCR, accuracy and MIoU for all of them together.
+
+conventions:
+  auto       group labels into WT, TC and ET only if RESULT is a glioma's (the default)
+  brats      group them, telling the year from the values
+  brats2021  1 necrosis, 2 oedema, 4 enhancing (also earlier years)
+  brats2023  1 necrosis, 2 oedema, 3 enhancing
+  brats2024  as brats2023, with 4 a resection cavity
+  decathlon  1 oedema, 2 necrosis, 3 enhancing
+  labels     never group them
+  binary     merge all labels into one
+
+example:
+  neurospine evaluate result truth.nii.gz --json
+"""
+
+import json
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("result", metavar="RESULT", type=Path, help="the segmentation to score")
+    parser.add_argument("reference", metavar="REFERENCE", type=Path, help="the one to take as true")
+    parser.add_argument("--json", action="store_true", help="print JSON in place of tables")
+    parser.add_argument(
+        "--convention", metavar="NAME", type=str.lower, default="auto", help="what the label values mean"
+    )
+    parser.add_argument(
+        "--result-convention", metavar="NAME", type=str.lower, help="the same, if RESULT's differs"
+    )
+    parser.add_argument(
+        "--tolerance", metavar="MM", type=float, default=1.0, help="of the surface Dice (default: 1)"
+    )
+
+
+def run(arguments: Namespace) -> int:
+    from neurospine.evaluation import evaluate
+
+    evaluation = evaluate(
+        arguments.result,
+        arguments.reference,
+        convention=arguments.convention,
+        result_convention=arguments.result_convention,
+        tolerance_mm=arguments.tolerance,
+    )
+    print(json.dumps(evaluation.record(), indent=2) if arguments.json else evaluation)
+    return 0

@@ -1,0 +1,121 @@
+"""One side of a comparison, from wherever it comes: masks with names, label values or both."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import SimpleITK as sitk
+from scipy import ndimage
+
+from neurospine.errors import InputError
+from neurospine.evaluation.conventions import BRATS_2023
+from neurospine.images import Grid, ImageSource, Mask, Scan, bounding_box, open_scan
+from neurospine.images.boxes import box_start, shifted
+from neurospine.results import Result, read_record, read_segmentation
+from neurospine.results.folder import LABELS_FILE, RECORD_FILE, SEGMENTATION_FILE
+from neurospine.results.seg_nrrd import StoredSegment, is_segmentation_file
+
+LabelSource: TypeAlias = Result[Any] | Mapping[str, Mask] | sitk.Image | str | PathLike[str]
+"""A result or its folder, masks by name, or a label map or `.seg.nrrd` as an image or a file."""
+
+MAX_LABELS = 500
+_MAX_LABEL_VALUE = 2**20
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """`name` is for errors. A segment from a plain label map has an empty name."""
+
+    name: str
+    grid: Grid
+    segments: Sequence[StoredSegment]
+
+    @property
+    def is_named(self) -> bool:
+        return any(segment.name for segment in self.segments)
+
+    def by_name(self) -> dict[str, Mask]:
+        names = dict.fromkeys(segment.name for segment in self.segments)
+        return {
+            name: Mask.union([s.mask for s in self.segments if s.name == name], self.grid) for name in names
+        }
+
+    def by_value(self) -> dict[int, Mask]:
+        """The masks as a label map would hold them."""
+        masks: dict[int, Mask] = {}
+        for segment in self.segments:
+            if segment.label_value is None:
+                raise InputError(
+                    f"The segments of {self.name} cannot be matched with label values. "
+                    "Give both sides the same segment names, or give both as label maps."
+                )
+            if self.is_named:
+                masks = {value: mask - segment.mask for value, mask in masks.items()}
+            masks[segment.label_value] = masks.get(segment.label_value, Mask.empty(self.grid)) | segment.mask
+        return masks
+
+
+def open_labelling(source: LabelSource, role: str) -> Labelling:
+    if isinstance(source, Result):
+        segments = [StoredSegment(each.name, each.kind.label_value, each.mask) for each in source.segments]
+        return Labelling(role, source.grid, segments)
+    if isinstance(source, Mapping):
+        if not source:
+            raise InputError(f"There is no segment in {role}. Add one, even if it stays empty.")
+        grid = next(iter(source.values())).grid
+        return Labelling(role, grid, [StoredSegment(name, None, m.onto(grid)) for name, m in source.items()])
+    if isinstance(source, sitk.Image):
+        return _from_label_map(source, role)
+    path = Path(source)
+    if path.is_dir():
+        read_record(path)
+        path /= SEGMENTATION_FILE
+    if is_segmentation_file(path):
+        return Labelling(f"{role} ({path})", *read_segmentation(path))
+    labelling = _from_label_map(path, role)
+    return _as_stored_glioma(labelling, path) or labelling
+
+
+def _from_label_map(source: ImageSource, role: str) -> Labelling:
+    scan = open_scan(source, role, allow_slice=True)
+    box = bounding_box(scan.voxels)
+    values = _whole_numbers(scan, np.nan_to_num(scan.voxels[box], posinf=0, neginf=0))
+    places = [
+        (value, place)
+        for value, place in enumerate(ndimage.find_objects(values, values.max(initial=0) + 1), 1)
+        if place
+    ]
+    if len(places) > MAX_LABELS:
+        raise InputError(
+            f"{scan.name} has {len(places)} values; a label map may have {MAX_LABELS}. Is it a scan?"
+        )
+    segments = [
+        StoredSegment("", value, Mask(scan.grid, shifted(place, box_start(box)), values[place] == value))
+        for value, place in places
+    ]
+    return Labelling(scan.name, scan.grid, segments)
+
+
+def _whole_numbers(scan: Scan, voxels: np.ndarray) -> np.ndarray:
+    whole = voxels.dtype.kind in "iu" or np.abs(voxels - voxels.round()).max(initial=0) < 1e-3
+    if not whole or voxels.min(initial=0) < 0 or voxels.max(initial=0) > _MAX_LABEL_VALUE:
+        raise InputError(
+            f"{scan.name} is not a label map: its values are not 0, 1, 2 and so on. Give a segmentation."
+        )
+    return voxels.round().astype(np.int32) if voxels.size else np.zeros((1, 1, 1), np.int32)
+
+
+def _as_stored_glioma(labelling: Labelling, path: Path) -> Labelling | None:
+    """The label map in a glioma's result folder is known to be one, and to lack what was not assessable."""
+    if path.name != LABELS_FILE or not path.with_name(RECORD_FILE).exists():
+        return None
+    record = read_record(path.parent)
+    if record.get("task") != "brain":
+        return None
+    regions = BRATS_2023.regions(labelling.by_value(), labelling.grid)
+    assessed = [name for name in regions if record["regions"][name]["volume_ml"] is not None]
+    segments = [StoredSegment(name, BRATS_2023.value_of(name), regions[name]) for name in assessed]
+    return Labelling(labelling.name, labelling.grid, segments)
