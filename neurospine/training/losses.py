@@ -1,0 +1,34 @@
+"""Losses and scores of nested regions. Tensors are (batch, channel, z, y, x)."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+SPACE = (2, 3, 4)
+SMOOTHING_VOXELS = 50
+
+
+def log_probabilities(logits: Tensor) -> Tensor:
+    """Each channel is conditional on the one before, so the regions nest."""
+    return functional.logsigmoid(logits).cumsum(1)
+
+
+def region_loss(logits: Tensor, target: Tensor, weight: Tensor) -> Tensor:
+    """Cross-entropy, Dice over the batch, and Dice of each sample so that small lesions count."""
+    log_p = log_probabilities(logits)
+    p = log_p.exp()
+    entropy = -(weight * (target * log_p + (1 - target) * torch.log1p(1e-6 - p))).mean()
+    overlap, total = (weight * p * target).sum(SPACE), (weight * (p * p + target * target)).sum(SPACE)
+    return 2 * entropy + 1 - (_dice(overlap, total) + _dice(overlap.sum(0), total.sum(0))) / 2
+
+
+def _dice(overlap: Tensor, total: Tensor) -> Tensor:
+    return ((2 * overlap + SMOOTHING_VOXELS) / (total + SMOOTHING_VOXELS)).mean()
+
+
+def hard_dice(logits: Tensor, target: Tensor, weight: Tensor) -> Tensor:
+    """The Dice of each sample and region, over the voxels that have weight; 1 where both are empty."""
+    found = (log_probabilities(logits).exp() > 0.5) & (weight > 0)
+    true = (target > 0.5) & (weight > 0)
+    total = found.sum(SPACE) + true.sum(SPACE)
+    return torch.where(total > 0, 2 * (found & true).sum(SPACE) / total, 1.0)

@@ -1,0 +1,106 @@
+"""From a data folder to a model folder. Everything that can be refused without torch is refused first."""
+
+import functools
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from neurospine.errors import InputError
+from neurospine.networks import Device, Model, Runner, choose_models
+from neurospine.networks.model import DESCRIPTION_FILE
+from neurospine.progress import Progress, silent
+from neurospine.results import check_destination
+from neurospine.training.dataset import Dataset, find_dataset
+from neurospine.training.settings import NETWORKS, Settings
+
+if TYPE_CHECKING:
+    from neurospine.training.model_folder import TrainedModel
+
+PLAN_FILE, CHECKPOINT_FILE = "training.json", "checkpoint.pt"
+
+
+class Run:
+    """A checked plan to train one network. If `output` holds this run unfinished, it is resumed.
+
+    `network` is a shipped model's name; `brain` stands for brain-refine. `models` may hold a model folder
+    to start from in place of the shipped one.
+    """
+
+    def __init__(
+        self,
+        network: str,
+        data: str | PathLike[str],
+        output: str | PathLike[str],
+        settings: Settings | None = None,
+        models: Sequence[str | PathLike[str]] = (),
+    ) -> None:
+        name = "brain-refine" if network == "brain" else network
+        if name not in NETWORKS:
+            raise InputError(f"There is no network {network!r}. Choose brain, {', '.join(NETWORKS)}.")
+        self.settings, self.output, self.task = settings or Settings(), Path(output), name.partition("-")[0]
+        if models and self.settings.from_scratch:
+            raise InputError("A run cannot start both from scratch and from a model. Choose one.")
+        self.start: Model = choose_models([name], models)[0]
+        self.dataset: Dataset = find_dataset(
+            self.task, Path(data), self.settings.validation, self.settings.seed
+        )
+        self._plan: dict[str, Any] = asdict(self.settings) | {
+            "starting model": self.start.sha256,
+            "data": self.dataset.fingerprint(),
+        }
+        self.resumes = (self.output / PLAN_FILE).exists() and not (self.output / DESCRIPTION_FILE).exists()
+        if self.resumes:
+            self._refuse_another_run()
+        elif (self.output / DESCRIPTION_FILE).exists():
+            raise InputError(f"{self.output} holds a finished model. Choose a new or empty folder.")
+        else:
+            check_destination(self.output)
+
+    def train(self, device: Device = "auto", progress: Progress = silent) -> "TrainedModel":
+        """Train, and write the model folder. Whatever stops this loses at most half a minute of training."""
+        progress(0, "Reading the cases")
+        place = Runner(device).device
+        import torch
+
+        from neurospine.networks import unet
+        from neurospine.training.loop import Trainer
+        from neurospine.training.model_folder import TrainedModel
+        from neurospine.training.reading import read_case
+        from neurospine.training.recipes import RECIPES
+
+        settings, kind, where = self.settings, RECIPES[self.start.name], torch.device(place)
+        training, validation = (
+            [functools.partial(read_case, self.task, case, settings.convention) for case in cases]
+            for cases in (self.dataset.training, self.dataset.validation)
+        )
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(settings.seed)
+            network = (unet.build if settings.from_scratch else unet.load)(self.start)
+        try:
+            held_out = kind(validation, where) if validation else None
+            trainer = Trainer(network, kind(training, where), held_out, settings, where)
+            self.output.mkdir(parents=True, exist_ok=True)
+            (self.output / PLAN_FILE).write_text(json.dumps(self._plan, indent=2) + "\n")
+            trainer.run(self.output / CHECKPOINT_FILE, progress)
+        except torch.cuda.OutOfMemoryError as error:
+            raise InputError(
+                "The GPU's memory is full. Use a smaller batch, fewer cases or the CPU."
+            ) from error
+        counts = len(training), len(validation)
+        model = TrainedModel(self.output, self.start, settings, kind.regions, trainer.history, counts, place)
+        model.save(trainer.best_state)
+        (self.output / CHECKPOINT_FILE).unlink()
+        return model
+
+    def _refuse_another_run(self) -> None:
+        if not (self.output / CHECKPOINT_FILE).exists():
+            return
+        earlier = json.loads((self.output / PLAN_FILE).read_text())
+        if changed := [key for key, value in self._plan.items() if earlier.get(key) != value]:
+            raise InputError(
+                f"{self.output} holds an unfinished run that differs in its {changed[0].replace('_', ' ')}. "
+                "Repeat that run's command, or choose another folder."
+            )
