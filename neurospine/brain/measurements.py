@@ -81,7 +81,7 @@ def _volumes(masks: Mapping[str, Mask]) -> dict[str, Region]:
 
 
 def _measure_lesion(number: int, masks: Mapping[str, Mask]) -> Lesion:
-    foci = _enhancing_foci(masks)
+    foci = enhancing_foci(masks)
     suffixes = string.ascii_lowercase if len(foci) > 1 else [""]
     diameters = [
         measure_diameters(focus, f"{number}{suffix} ET", "ET")
@@ -92,7 +92,7 @@ def _measure_lesion(number: int, masks: Mapping[str, Mask]) -> Lesion:
     return Lesion(number, next(iter(masks.values())).centre_ras, _volumes(masks), tuple(diameters))
 
 
-def _enhancing_foci(masks: Mapping[str, Mask]) -> list[Mask]:
+def enhancing_foci(masks: Mapping[str, Mask]) -> list[Mask]:
     """The enhancement of each separate core, largest first: the pieces of one broken rim are one focus."""
     if not (enhancing := masks.get("ET")):
         return []

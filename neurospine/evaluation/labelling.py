@@ -18,9 +18,6 @@ from neurospine.results import Result, read_record, read_segmentation
 from neurospine.results.folder import LABELS_FILE, RECORD_FILE, SEGMENTATION_FILE
 from neurospine.results.seg_nrrd import StoredSegment, is_segmentation_file
 
-LabelSource: TypeAlias = Result[Any] | Mapping[str, Mask] | sitk.Image | str | PathLike[str]
-"""A result or its folder, masks by name, or a label map or `.seg.nrrd` as an image or a file."""
-
 MAX_LABELS = 500
 _MAX_LABEL_VALUE = 2**20
 
@@ -58,7 +55,13 @@ class Labelling:
         return masks
 
 
+LabelSource: TypeAlias = Labelling | Result[Any] | Mapping[str, Mask] | sitk.Image | str | PathLike[str]
+"""A result or its folder, masks by name, or a label map or `.seg.nrrd` as an image or a file."""
+
+
 def open_labelling(source: LabelSource, role: str) -> Labelling:
+    if isinstance(source, Labelling):
+        return source
     if isinstance(source, Result):
         segments = [StoredSegment(each.name, each.kind.label_value, each.mask) for each in source.segments]
         return Labelling(role, source.grid, segments)

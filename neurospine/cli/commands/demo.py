@@ -10,7 +10,7 @@ from neurospine.cli.task import add_network_options, add_result_options, run_tas
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_result_options(parser)
+    add_result_options(parser, dicom=False)
     add_network_options(parser)
     parser.set_defaults(label="Generated phantom")
 

@@ -1,0 +1,144 @@
+import itertools
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+import torch
+
+from neurospine import Cancelled, InputError, brain
+from neurospine.brain.locate import locate
+from neurospine.brain.refine import refine
+from neurospine.brain.study import open_study
+from neurospine.evaluation import evaluate
+from neurospine.images import Grid, Mask, resample
+from neurospine.networks import Runner, choose_models, inference
+from Testing.data import brain_pack, sequences_of
+from Testing.shapes import dice, ellipsoid
+
+
+@pytest.fixture(scope="module")
+def a_phantom():
+    return brain.phantom()
+
+
+@pytest.fixture(scope="module")
+def a_study():
+    return brain_pack("validation", "BraTS2021_00000")
+
+
+@pytest.fixture(scope="module")
+def its_result(a_study):
+    return brain.segment(**sequences_of(a_study), device="cpu")
+
+
+def test_a_real_glioma_is_outlined_in_nested_regions_on_its_own_grid(a_study, its_result):
+    whole, core, enhancing = its_result.masks.values()
+    assert its_result.grid == Grid.of(a_study["t1c"])
+    assert not core - whole
+    assert not enhancing - core
+    assert all(each.dice > 0.88 for each in evaluate(its_result, a_study["labels"]).segments.values())
+    assert its_result.provenance.models.keys() == set(brain.MODELS)
+
+
+def test_float32_gives_the_outline_that_the_processors_own_precision_does(a_study, its_result, monkeypatch):
+    monkeypatch.setattr(inference, "precision", lambda device: torch.float32)
+    exact = brain.segment(**sequences_of(a_study), device="cpu")
+    assert all(dice(mask, its_result.masks[name]) > 0.99 for name, mask in exact.masks.items())
+
+
+def test_tiling_hardly_changes_the_outline(a_study):
+    scans, (locate_model, refine_model) = open_study(None, sequences_of(a_study)), choose_models(brain.MODELS)
+    located = locate(scans, locate_model, Runner("cpu"))
+    whole, tiled = (
+        refine(scans, located, refine_model, Runner("cpu", limit), lambda *_: None)
+        for limit in (200**3, 72**3)
+    )
+    assert all(dice(whole[name], tiled[name]) > 0.98 for name in whole)
+
+
+@pytest.mark.parametrize(
+    ("sequences", "regions"),
+    [
+        (["flair"], ["WT"]),
+        (["t1", "t2"], ["WT"]),
+        (["t1c"], ["TC", "ET"]),
+        (["t1c", "flair"], ["WT", "TC", "ET"]),
+    ],
+)
+def test_a_subset_of_sequences_gives_only_the_regions_that_it_can_show(
+    a_study, its_result, sequences, regions
+):
+    result = brain.segment(**{name: a_study[name] for name in sequences})
+    assert list(result.masks) == regions
+    assert [
+        name for name, each in result.measurements.regions.items() if each.volume_ml is not None
+    ] == regions
+    assert all(dice(mask, its_result.masks[name]) > 0.8 for name, mask in result.masks.items())
+
+
+def test_an_oblique_thick_scan_gives_the_same_anatomy_in_any_storage_order(a_phantom):
+    turn = sitk.Euler3DTransform((0, 0, 0), 0.2, 0.1, -0.15)
+    size, spacing = np.array([200, 220, 56]), np.array([0.9, 0.9, 3])
+    grid = Grid(
+        tuple(size.tolist()), tuple(spacing), turn.TransformPoint(-spacing * size / 2), turn.GetMatrix()
+    )
+    oblique = {name: grid.image(resample(a_phantom.images[name], grid)) for name in ("t1c", "flair")}
+    expected = brain.segment(**oblique).masks
+    assert dice(expected["TC"], a_phantom.masks["TC"].onto(grid)) > 0.9
+    for orientation in "RAS", "PIL":
+        stored = {name: sitk.DICOMOrient(image, orientation) for name, image in oblique.items()}
+        result = brain.segment(**stored)
+        assert result.grid == Grid.of(stored["t1c"])
+        assert all(dice(mask.onto(grid), expected[name]) > 0.99 for name, mask in result.masks.items())
+
+
+def test_two_distant_foci_are_two_lesions_each_outlined_in_its_own_box(a_phantom):
+    images = {}
+    for name, image in a_phantom.images.items():
+        voxels = sitk.GetArrayFromImage(image)
+        middle = voxels.shape[2] // 2
+        voxels[..., middle:] = voxels[:, ::-1, middle - 1 :: -1]
+        images[name] = Grid.of(image).image(voxels)
+    result = brain.segment(**images)
+    assert sorted(np.sign(lesion.centre_ras[0]) for lesion in result.measurements.lesions) == [-1, 1]
+    assert result.masks["ET"].volume_ml == pytest.approx(2 * a_phantom.masks["ET"].volume_ml, rel=0.15)
+
+
+def test_a_box_grows_until_the_tumour_no_longer_touches_its_sides(a_study, its_result):
+    scans, (locate_model, refine_model) = open_study(None, sequences_of(a_study)), choose_models(brain.MODELS)
+    located = locate(scans, locate_model, Runner("cpu"))
+    located.suspects[:] = [ellipsoid(located.brain.grid, 6, its_result.masks["TC"].centre_ras)]
+    masks = refine(scans, located, refine_model, Runner("cpu"), lambda *_: None)
+    assert dice(masks["TC"], its_result.masks["TC"]) > 0.97
+
+
+def test_the_skull_may_be_on():
+    head = brain_pack("scanner-like", "BraTS2021_00000")
+    assert evaluate(brain.segment(t1c=head["t1c"]), head["labels"]).segments["TC"].dice > 0.85
+
+
+def test_a_brain_without_a_tumour_gives_an_empty_result_that_says_so(tmp_path):
+    result = brain.segment(**sequences_of(brain_pack("tumour-free", "ms-07")))
+    assert list(result.masks.values()) == [Mask.empty(result.grid)] * 3
+    assert "No tumour was found" in result.notes[0]
+    assert "<svg" in result.save(tmp_path).read_text("utf-8")
+
+
+def test_an_image_of_something_else_is_refused():
+    grid = Grid((60, 60, 60), (2, 2, 2))
+    with pytest.raises(InputError, match="No brain was found"):
+        brain.segment(flair=ellipsoid(grid, 9, grid.to_ras((30, 30, 30))).image())
+
+
+def test_progress_rises_and_can_cancel(a_phantom):
+    fractions = []
+
+    def cancel_when_measuring(fraction, step):
+        fractions.append(fraction)
+        if step == "Measuring":
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        brain.segment(**a_phantom.images, progress=cancel_when_measuring)
+    assert len(fractions) > 3
+    assert all(0 <= before <= after <= 1 for before, after in itertools.pairwise(fractions))
