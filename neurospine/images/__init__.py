@@ -3,24 +3,30 @@
 Arrays are indexed (k, j, i). Points are RAS millimetres, as in Slicer; only SimpleITK sees LPS.
 """
 
+from neurospine.images.alignment import Aligner, Alignment, align
 from neurospine.images.boxes import Box, bounding_box
 from neurospine.images.grid import Grid, Point, as_point, format_point
 from neurospine.images.mask import Mask
+from neurospine.images.motion import moved
 from neurospine.images.read import read_image
 from neurospine.images.resample import resample
 from neurospine.images.scan import ImageSource, Scan, open_scan
 from neurospine.images.write import write_image
 
 __all__ = [
+    "Aligner",
+    "Alignment",
     "Box",
     "Grid",
     "ImageSource",
     "Mask",
     "Point",
     "Scan",
+    "align",
     "as_point",
     "bounding_box",
     "format_point",
+    "moved",
     "open_scan",
     "read_image",
     "resample",

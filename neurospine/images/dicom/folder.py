@@ -151,8 +151,8 @@ def _parallel(frames: list[Frame]) -> list[list[Frame]]:
 def _volumes(frames: list[Frame]) -> list[Series]:
     """Drop copies of a file, and part echoes or phases that cover the same positions."""
     tells: list[Callable[[Frame], Hashable]] = [
-        *(lambda frame, name=name: frame.code(name) for name in _TELLS_VOLUMES_APART),  # type: ignore[misc]
-        *(lambda frame, name=name: frame.text(name) for name in _BINARY_TELLS),  # type: ignore[misc]
+        *(lambda frame, name=name: frame.code(name) for name in _TELLS_VOLUMES_APART),
+        *(lambda frame, name=name: frame.text(name) for name in _BINARY_TELLS),
     ]
     whole = _stacked(frames)
     if whole.slice_count == len(frames):
