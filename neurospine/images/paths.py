@@ -42,3 +42,9 @@ def scratch_folder() -> Iterator[Path]:
     system = Path(os.environ["SYSTEMROOT"], "Temp") if os.name == "nt" else "/tmp"
     with tempfile.TemporaryDirectory(dir=usual if itk_can_open(usual) else system) as folder:
         yield Path(folder)
+
+
+def tail(path: Path, count: int) -> bytes:
+    with path.open("rb") as file:
+        file.seek(-count, os.SEEK_END)
+        return file.read()

@@ -1,5 +1,6 @@
 """An input image, from a file or from memory, checked and made ready for a task."""
 
+import math
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -12,8 +13,10 @@ from numpy.typing import NDArray
 from neurospine.errors import InputError
 from neurospine.images.boxes import Box
 from neurospine.images.grid import Grid
+from neurospine.images.limits import check_size
 from neurospine.images.read import load
 from neurospine.images.resample import crop
+from neurospine.images.shear import upright
 
 ImageSource: TypeAlias = sitk.Image | str | PathLike[str]
 
@@ -62,23 +65,34 @@ class Scan:
 
 
 def open_scan(source: ImageSource, role: str, *, allow_slice: bool = False) -> Scan:
-    """Read `source` if it is a path, and check its shape. No voxel is inspected: see `Scan.cleaned`.
+    """Read `source` if it is a path, check its shape, and remove any tilt. For values see `Scan.cleaned`.
 
     With `allow_slice`, a 2D image becomes a volume of one slice.
     """
-    if isinstance(source, sitk.Image):
-        scan = Scan(source, role)
-    else:
-        loaded = load(source)
-        scan = Scan(loaded.image, role, loaded.path, tuple(f"{role}: {note}" for note in loaded.notes))
-    image = scan.image
-    volumes = image.GetNumberOfComponentsPerPixel() * int(np.prod(image.GetSize()[3:]))
-    if volumes > 1:
-        raise InputError(f"{scan.name} holds {volumes} volumes or channels. Save each as its own 3D image.")
+    image, path, notes = (source, None, []) if isinstance(source, sitk.Image) else load(source)
+    name = Scan(image, role, path).name
+    check_size(name, image.GetSize())
+    if (count := volume_count(image)) > 1:
+        raise InputError(f"{name} holds {count} volumes or channels. Save each as its own 3D image.")
+    (image,) = volumes_of(image)
+    if min(image.GetSize()) == 1 and not allow_slice:
+        raise InputError(f"{name} is a single 2D slice. Give the whole 3D volume.")
+    image, tilt_notes = upright(image, name)
+    return Scan(image, role, path, tuple(f"{role}: {note}" for note in (*notes, *tilt_notes)))
+
+
+def volume_count(image: sitk.Image) -> int:
+    parts = 2 if image.GetPixelID() in (sitk.sitkComplexFloat32, sitk.sitkComplexFloat64) else 1
+    return max(image.GetNumberOfComponentsPerPixel(), parts) * math.prod(image.GetSize()[3:])
+
+
+def volumes_of(image: sitk.Image) -> list[sitk.Image]:
+    """Each 3D volume with one value a voxel, whether the image holds them as components or along an axis."""
     if image.GetDimension() > 3:
-        image = image[(slice(None),) * 3 + (0,) * (image.GetDimension() - 3)]
+        places = np.ndindex(image.GetSize()[3:])
+        return [volume for place in places for volume in volumes_of(image[:, :, :, *place])]
     if image.GetDimension() == 2:
         image = sitk.JoinSeries([image])
-    if min(image.GetSize()) == 1 and not allow_slice:
-        raise InputError(f"{scan.name} is a single 2D slice. Give the whole 3D volume.")
-    return replace(scan, image=image)
+    if "vector" in image.GetPixelIDTypeAsString():
+        return [sitk.VectorIndexSelectionCast(image, index) for index in range(volume_count(image))]
+    return [image]

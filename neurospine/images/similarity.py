@@ -96,7 +96,7 @@ def _peak_mm(arms: Floats, slopes: Floats, bends: Floats) -> float:
 
 def _patches(image: sitk.Image, middles_ras: Floats, side: int, motion: Floats) -> Values:
     """Cubes of values along the R, A and S axes. Working in indices saves converting every point."""
-    grid, back = Grid.of(image), np.linalg.inv(motion)
+    grid, back = Grid.of(image), np.linalg.inv(motion).astype(float)
     cube = (np.moveaxis(np.indices((side,) * 3), 0, -1) - (side - 1) / 2) * _STEP_MM
     offsets = grid.to_index(carried(cube, back)) - grid.to_index(back[:3, 3])
     middles = grid.to_index(carried(middles_ras, back))
