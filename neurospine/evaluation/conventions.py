@@ -48,6 +48,11 @@ CONVENTIONS = ("auto", "brats", *GLIOMA_CONVENTIONS, "labels", "binary")
 """`brats` tells the year from the values, `labels` never groups them, and `binary` merges them all."""
 
 
+def check_convention(requested: str) -> None:
+    if requested not in CONVENTIONS:
+        raise InputError(f"There is no convention {requested!r}. Choose from {', '.join(CONVENTIONS)}.")
+
+
 def choose_convention(masks: Mapping[int, Mask], requested: str, name: str) -> Convention:
     """The requested convention if it is a particular one, or else the one that the values point to."""
     values = {value for value, mask in masks.items() if mask}

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from neurospine.errors import InputError
 from neurospine.evaluation.conventions import (
     BRATS_2023,
-    CONVENTIONS,
     GLIOMA_CONVENTIONS,
     GLIOMA_REGIONS,
+    check_convention,
     choose_convention,
 )
 from neurospine.evaluation.labelling import Labelling
@@ -39,8 +39,7 @@ def match(
     result: Labelling, reference: Labelling, convention: str, result_convention: str | None
 ) -> Matching:
     for requested in convention, result_convention or convention:
-        if requested not in CONVENTIONS:
-            raise InputError(f"There is no convention {requested!r}. Choose from {', '.join(CONVENTIONS)}.")
+        check_convention(requested)
     if convention == "binary":
         return Matching({"1": (_merged(result), _merged(reference))}, ["All labels were merged into one."])
     named_as_glioma = result.is_named and all(each.name in GLIOMA_REGIONS for each in result.segments)

@@ -26,7 +26,12 @@ _STAGING_PREFIX = ".neurospine-partial-"
 _FILE_MANAGER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
-def check_destination(folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+def check_destination(
+    folder: str | os.PathLike[str],
+    *,
+    overwrite: bool = False,
+    advice: str = "Choose a new or empty folder, or ask to overwrite.",
+) -> None:
     """Refuse a folder that a result cannot go to. Call this before the long work."""
     folder = Path(folder)
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
@@ -34,8 +39,8 @@ def check_destination(folder: str | os.PathLike[str], *, overwrite: bool = False
         raise InputError(f"{existing} is a file, not a folder. Choose another output folder.")
     if not os.access(existing, os.W_OK):
         raise InputError(f"You may not write to {existing}. Choose another output folder.")
-    if existing == folder and not overwrite and any(_is_content(path) for path in folder.iterdir()):
-        raise InputError(f"{folder} is not empty. Choose a new or empty folder, or ask to overwrite.")
+    if not overwrite and has_content(folder):
+        raise InputError(f"{folder} is not empty. {advice}")
 
 
 def write_folder(
@@ -47,6 +52,7 @@ def write_folder(
             in_threads(lambda name: writers[name](staging / name), writers)
             files = {name: file_checksum(staging / name) for name in writers}
             document = _rounded({"format": RESULT_FORMAT, **record, "files": files})
+            document["checksum"] = _record_checksum(document)
             text = json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False)
             (staging / RECORD_FILE).write_text(text + "\n", "utf-8", "backslashreplace")
     except OSError as error:
@@ -66,6 +72,30 @@ def read_record(folder: Path) -> dict[str, Any]:
     if newer:
         raise InputError(f"The result in {folder} is from a newer release. Update neurospine.")
     return record
+
+
+def is_folder_of_cases(path: Path) -> bool:
+    """A folder that is not itself one result."""
+    return path.is_dir() and not (path / RECORD_FILE).exists()
+
+
+def is_as_written(folder: Path, record: Mapping[str, Any]) -> bool:
+    """Whether nobody has changed the record, or any of the result's files that are still there."""
+    return record.get("checksum") == _record_checksum(record) and all(
+        file_checksum(folder / name) == checksum for name, checksum in record["files"].items() if (folder / name).exists()
+    )
+
+
+def has_content(folder: Path) -> bool:
+    return folder.is_dir() and any(
+        not path.name.startswith(_STAGING_PREFIX) and path.name not in _FILE_MANAGER_LITTER for path in folder.iterdir()
+    )
+
+
+def remove_partial_results(parent: Path) -> None:
+    """Clear what killed processes left while writing results into `parent`'s subfolders."""
+    for staging in [*parent.glob(f"{_STAGING_PREFIX}*"), *parent.glob(f"*/{_STAGING_PREFIX}*")]:
+        shutil.rmtree(staging, ignore_errors=True)
 
 
 def file_checksum(path: Path) -> str:
@@ -102,8 +132,9 @@ def _move_files(staging: Path, folder: Path) -> None:
         path.replace(folder / path.name)
 
 
-def _is_content(path: Path) -> bool:
-    return not path.name.startswith(_STAGING_PREFIX) and path.name not in _FILE_MANAGER_LITTER
+def _record_checksum(record: Mapping[str, Any]) -> str:
+    content = {key: value for key, value in record.items() if key != "checksum"}
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
 
 def _rounded(value: Any) -> Any:

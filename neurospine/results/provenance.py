@@ -18,7 +18,10 @@ def _versions() -> dict[str, str]:
 
 @dataclass(frozen=True, kw_only=True)
 class Provenance:
-    """`inputs` maps each role to its path, or to None for an image in memory; `models` maps to SHA-256."""
+    """`inputs` maps each role to its path, or to None for an image in memory; `models` maps to SHA-256.
+
+    A batch sets `fingerprint`, by which it later tells whether the result is still current.
+    """
 
     inputs: Mapping[str, str | None] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
@@ -27,6 +30,7 @@ class Provenance:
     versions: Mapping[str, str] = field(default_factory=_versions)
     created: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
     edited: bool = False
+    fingerprint: str = ""
 
     @classmethod
     def of(cls, scans: Mapping[str, Scan], runner: Runner | None = None, **settings: Any) -> Self:
