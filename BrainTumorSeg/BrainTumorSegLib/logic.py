@@ -1,0 +1,95 @@
+"""Gliomas in the scene.
+
+>>> logic = slicer.util.getModuleLogic("BrainTumorSeg")
+>>> segmentation = logic.segment(t1c=getNode("T1c"), flair=getNode("FLAIR"))
+>>> logic.export(segmentation, "~/glioma")
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from BrainTumorSegLib import diameters
+from neurospine import brain
+from neurospine.brain.regions import assessable_regions
+from neurospine.errors import InputError
+from neurospine.images import Mask
+from neurospine.networks import Device
+from NeuroSpineLib.logic import ModuleLogic
+from NeuroSpineLib.scene.result_nodes import ResultNodes
+from NeuroSpineLib.scene.segments import ShownSegment
+from NeuroSpineLib.scene.volumes import add_volume, voxels_of
+from NeuroSpineLib.worker.client import Job
+
+_OPACITY_3D = {"WT": 0.25, "TC": 0.35, "ET": 0.6}
+
+
+class BrainTumorSegLogic(ModuleLogic[brain.BrainResult]):
+    result_name = "Glioma"
+    models = brain.MODELS
+    segments_overlap = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._measured: tuple[dict[str, Mask], brain.BrainResult] | None = None
+
+    def segment(self, **arguments: Any) -> Any:
+        """Like `start`, but wait, and return the new segmentation node."""
+        return self.start(**arguments).wait()
+
+    def start(
+        self,
+        *,
+        t1: Any = None,
+        t1c: Any = None,
+        t2: Any = None,
+        flair: Any = None,
+        device: Device = "auto",
+        models: Sequence[str] = (),
+    ) -> Job:
+        """Segment volume nodes in the background. WT needs T2 or FLAIR; TC and ET need T1c."""
+        given = {"t1c": t1c, "t1": t1, "t2": t2, "flair": flair}
+        inputs = {sequence: volume for sequence, volume in given.items() if volume is not None}
+        if not assessable_regions(inputs):
+            raise InputError("Load the study, and choose at least one of T1c, T2 and FLAIR.")
+        images = {sequence: voxels_of(volume) for sequence, volume in inputs.items()}
+        return self.submit(partial(brain.segment, **images, device=device, models=models), inputs)
+
+    def load_sample(self) -> dict[str, Any]:
+        images = brain.phantom().images
+        sample = {key: add_volume(images[key], f"Phantom {title}") for key, title in brain.SEQUENCES.items()}
+        return self.present_sample(sample, sample["t1c"])
+
+    def prepare(self, nodes: ResultNodes, result: brain.BrainResult) -> None:
+        nodes.store("regions", list(result.masks))
+        display = nodes.segmentation.GetDisplayNode()
+        display.SetOpacity2DFill(0.12)
+        display.SetSliceIntersectionThickness(2)
+        for name in result.masks:
+            display.SetSegmentOpacity3D(name, _OPACITY_3D[name])
+
+    def measure(self, nodes: ResultNodes, shown: list[ShownSegment]) -> brain.BrainResult:
+        # A region's segment may have been renamed, or deleted and made again under its name.
+        named = {each.id: each for each in shown} | {each.name.strip().upper(): each for each in shown}
+        regions = {name: named.get(name) for name in nodes.stored("regions")}
+        masks = {name: found.mask if found else Mask.empty(nodes.grid) for name, found in regions.items()}
+        if self._measured is None or self._measured[0] != masks:  # dragging a line changes no mask
+            self._measured = masks, brain.BrainResult.from_masks(masks)
+        result = diameters.with_dragged_lines(self._measured[1], nodes)
+        if len(shown) > sum(found is not None for found in regions.values()):
+            note = (
+                f"Only the segments {', '.join(regions)} are measured and exported; the others are left out."
+            )
+            return replace(result, run_notes=(*result.run_notes, note))
+        return result
+
+    def draw(self, nodes: ResultNodes, result: brain.BrainResult) -> None:
+        diameters.draw(nodes, result.measurements.diameters)
+
+    def focus(self, result: brain.BrainResult) -> Any:
+        """The slice of the main pair of diameters."""
+        main = max(result.measurements.diameters, key=lambda pair: pair.measurable, default=None)
+        return np.mean(main.longest_ends_ras, 0) if main else super().focus(result)

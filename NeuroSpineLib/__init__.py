@@ -1,0 +1,1 @@
+"""What the NeuroSpineSeg modules share. Slicer imports this at start-up, so it imports nothing itself."""

@@ -1,0 +1,226 @@
+"""What the modules' logic classes share. It has no widgets, so the console and the panel do the same."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+import slicer
+from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
+
+from neurospine.errors import InputError
+from neurospine.evaluation import Evaluation, evaluate
+from neurospine.images import Mask
+from neurospine.results import Result, check_destination
+from NeuroSpineLib import background
+from NeuroSpineLib.dicom_export import with_dicom
+from NeuroSpineLib.scene import comparison, folders, tables, views, volumes
+from NeuroSpineLib.scene.result_nodes import MODULE_ATTRIBUTE, ResultNodes
+from NeuroSpineLib.scene.segments import ShownSegment
+from NeuroSpineLib.worker import calls, packages
+from NeuroSpineLib.worker.client import Job
+
+TaskResult = TypeVar("TaskResult", bound=Result[Any])
+
+RESULT_ROLE = "Result"
+_DISAGREEMENT_ROLE = "Disagreement"
+EXPORT_GRACE_S = 120  # killing an export would leave its unfinished files in the user's folder
+
+
+class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
+    """A subclass adds `start(...)`, which ends in `submit`, and `segment(...)`, which waits for that."""
+
+    result_name: ClassVar[str]
+    """What the segmentation node is called."""
+
+    models: ClassVar[Sequence[str]]
+    """The shipped networks that the worker loads when the module is opened."""
+
+    segments_overlap: ClassVar[bool] = False
+    """Whether painting one segment in the Segment Editor must leave the others as they are."""
+
+    def __init__(self) -> None:
+        ScriptedLoadableModuleLogic.__init__(self)
+        self.on_drawn: Callable[[ResultNodes, TaskResult], object] | None = None
+
+    @abstractmethod
+    def load_sample(self) -> dict[str, Any]:
+        """Add the task's phantom to the scene. Returns its nodes, as keyword arguments for `segment`."""
+
+    @abstractmethod
+    def measure(self, nodes: ResultNodes, shown: list[ShownSegment]) -> TaskResult:
+        """Measure what is on screen, without changing the scene.
+
+        `result` adds the run's notes and provenance. Set `provenance.edited` for a corrected markup.
+        """
+
+    @abstractmethod
+    def draw(self, nodes: ResultNodes, result: TaskResult) -> None:
+        """Bring the result's markups up to date. Called after the run and after every edit."""
+
+    def prepare(self, nodes: ResultNodes, result: TaskResult) -> None:
+        """Called once for a new result: store what `measure` needs, and set how the segments look."""
+
+    def focus(self, result: TaskResult) -> Any:
+        """The point that the slice views go to, or None."""
+        return max((mask for mask in result.masks.values() if mask), key=lambda mask: mask.count).centre_ras
+
+    def present_sample(self, sample: dict[str, Any], volume: Any) -> dict[str, Any]:
+        """File a sample's nodes in a folder of their own, as one study, and show one of its volumes."""
+        folders.add(f"{self.result_name} phantom", sample.values())
+        views.show_volume(volume)
+        return sample
+
+    def submit(
+        self,
+        segment: Callable[..., TaskResult],
+        inputs: Mapping[str, Any],
+        needs: Sequence[str] = packages.NETWORKS,
+        then: Callable[[TaskResult], Any] | None = None,
+    ) -> Job:
+        """Run a partial of the engine's `segment` in the worker. The job's value is a new segmentation node.
+
+        `inputs` are the volume nodes by role, first the one whose grid the result has. With `then`, that
+        function takes the result instead, for instance to add it to one that is there.
+        """
+        to_world = volumes.linear_to_world(next(iter(inputs.values())))
+        call = background.needing(needs, partial(calls.without_scans, segment))
+        add = then or partial(self.add_result, inputs=inputs, to_world=to_world)
+        return background.worker().submit(call, "Starting", then=add)
+
+    def add_result(self, result: TaskResult, inputs: Mapping[str, Any], to_world: Any) -> Any:
+        """Put a result into the scene, beside any earlier ones, and show it."""
+        with slicer.util.RenderBlocker():
+            nodes = ResultNodes.create(self.moduleName, self.result_name, result, inputs, to_world)
+            self.prepare(nodes, result)
+            self.select(nodes.segmentation)
+            self._redraw(nodes, result)
+            self.show(nodes.segmentation, result)
+        return nodes.segmentation
+
+    def results(self) -> list[ResultNodes]:
+        """All of this module's results in the scene."""
+        everything = slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
+        return [
+            ResultNodes(node) for node in everything if node.GetAttribute(MODULE_ATTRIBUTE) == self.moduleName
+        ]
+
+    @property
+    def selected(self) -> Any:
+        """The segmentation node that the panel shows, or None."""
+        return self.getParameterNode().GetNodeReference(RESULT_ROLE)
+
+    def select(self, segmentation: Any) -> None:
+        """Make a result the panel's, and hide the module's others."""
+        for nodes in self.results():
+            nodes.set_visible(nodes.segmentation is segmentation)
+        self.getParameterNode().SetNodeReferenceID(
+            RESULT_ROLE, segmentation.GetID() if segmentation else None
+        )
+
+    def result(self, segmentation: Any = None) -> TaskResult:
+        """The engine's result for what is on screen now, edits included. By default, the selected one's."""
+        nodes = self.nodes(segmentation)
+        nodes.bring_parts_along()
+        shown = nodes.segments()
+        result = self.measure(nodes, shown)
+        provenance = nodes.provenance(shown)
+        return replace(
+            result,
+            run_notes=tuple(dict.fromkeys([*result.run_notes, *nodes.stored("notes")])),
+            provenance=replace(provenance, edited=provenance.edited or result.provenance.edited),
+        )
+
+    def update(self, segmentation: Any = None) -> TaskResult:
+        """Measure again, and redraw the markups and tables. The panel does this after each edit."""
+        result = self.result(segmentation)
+        self._redraw(self.nodes(segmentation), result)
+        return result
+
+    def show(self, segmentation: Any = None, result: TaskResult | None = None) -> None:
+        """Point the slice views at a result, and show it in 3D."""
+        nodes = self.nodes(segmentation)
+        result = result or self.result(segmentation)
+        if volume := nodes.volume():
+            views.show_volume(volume)
+        if any(result.masks.values()):
+            views.jump_to(self.focus(result))
+            corners = result.grid.corners_ras(Mask.union(list(result.masks.values()), result.grid).box)
+            views.frame_in_3d(corners.mean(0), float(np.linalg.norm(corners[0] - corners[-1])) / 2)
+        nodes.segmentation.CreateClosedSurfaceRepresentation()
+
+    def edit(self, segmentation: Any = None) -> None:
+        """Open a result in the Segment Editor."""
+        nodes = self.nodes(segmentation)
+        views.open_segment_editor(nodes.segmentation, nodes.volume(), overlapping=self.segments_overlap)
+
+    def start_export(
+        self,
+        segmentation: Any,
+        folder: str | PathLike[str],
+        *,
+        label: str = "",
+        overwrite: bool = False,
+        dicom: bool = False,
+    ) -> Job:
+        nodes, folder = self.nodes(segmentation), Path(folder).expanduser().absolute()
+        check_destination(folder, overwrite=overwrite)
+        if nodes.volume() is None:
+            raise InputError(
+                f"The report needs the scan that {nodes.name} was made from, and it has been deleted. "
+                "Slicer's Save can still write the segmentation and the tables."
+            )
+        result = replace(self.result(segmentation), images=nodes.scans())
+        save = partial(result.save, folder, label=label, overwrite=overwrite)
+        call = with_dicom(save, nodes.volume()) if dicom else save
+        return background.worker().submit(call, "Exporting", grace_s=EXPORT_GRACE_S)
+
+    def export(self, segmentation: Any, folder: str | PathLike[str], **options: Any) -> Path:
+        """Write the result folder from what is on screen, and return the path of its report."""
+        return self.start_export(segmentation, folder, **options).wait()
+
+    def start_evaluation(self, result: Any, reference: Any, **options: Any) -> Job:
+        if result is reference and result is not None:
+            raise InputError("The result and the reference are the same node. Choose two.")
+        sides = [self.result(n) if self._made(n) else comparison.labelling_of(n) for n in (result, reference)]
+        call = partial(evaluate, *sides, **options)
+        return background.worker().submit(call, "Comparing", then=self._add_disagreement)
+
+    def evaluate(self, result: Any, reference: Any, **options: Any) -> Evaluation:
+        """Score a segmentation or label map node against another, and show where they disagree.
+
+        The options are those of `neurospine.evaluation.evaluate`.
+        """
+        return self.start_evaluation(result, reference, **options).wait()
+
+    @property
+    def disagreement(self) -> Any:
+        """The segmentation node that the last evaluation made, or None."""
+        return self.getParameterNode().GetNodeReference(_DISAGREEMENT_ROLE)
+
+    def nodes(self, segmentation: Any = None) -> ResultNodes:
+        segmentation = segmentation or self.selected
+        if not self._made(segmentation):
+            raise InputError(f"Give a segmentation node that {self.moduleName} has made.")
+        return ResultNodes(segmentation)
+
+    def _made(self, node: Any) -> bool:
+        return any(nodes.segmentation is node for nodes in self.results())
+
+    def _add_disagreement(self, evaluation: Evaluation) -> Evaluation:
+        if self.disagreement:
+            ResultNodes(self.disagreement).remove()
+        segmentation = comparison.add_disagreement(evaluation).segmentation
+        self.getParameterNode().SetNodeReferenceID(_DISAGREEMENT_ROLE, segmentation.GetID())
+        comparison.show_disagreement(segmentation, evaluation, 0)
+        return evaluation
+
+    def _redraw(self, nodes: ResultNodes, result: TaskResult) -> None:
+        self.draw(nodes, result)
+        tables.draw_tables(nodes, result.tables())
+        if self.on_drawn:
+            self.on_drawn(nodes, result)

@@ -1,0 +1,184 @@
+"""The panel that every module has: inputs, Apply, the result, evaluation and rare settings, in that order."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ClassVar, Generic, TypeVar
+
+import ctk
+import slicer
+
+from neurospine.networks import Device
+from NeuroSpineLib import background
+from NeuroSpineLib.logic import ModuleLogic
+from NeuroSpineLib.module import DISCLAIMER
+from NeuroSpineLib.widgets import controls
+from NeuroSpineLib.widgets.evaluation_section import EvaluationSection
+from NeuroSpineLib.widgets.job_bar import JobBar
+from NeuroSpineLib.widgets.node_field import NodeField
+from NeuroSpineLib.widgets.result_section import ResultSection
+from NeuroSpineLib.worker import calls, packages
+from NeuroSpineLib.worker.client import Job
+
+Logic = TypeVar("Logic", bound=ModuleLogic[Any])
+
+_DEVICES = {"auto": "Automatic", "cpu": "Processor (CPU)", "cuda": "NVIDIA card (CUDA)"}
+
+
+class ModulePanel(slicer.util.VTKObservationMixin, ABC, Generic[Logic]):
+    """A subclass adds its inputs and starts its task. The other `add_` and `on_` methods are optional."""
+
+    apply_text: ClassVar[str] = "Apply"
+
+    def __init__(self, layout: Any, logic: Logic) -> None:
+        slicer.util.VTKObservationMixin.__init__(self)
+        self.logic = logic
+        self._fields: list[NodeField] = []
+        self.scene_was_opened = True
+        """True in the first `on_scene_changed` for a scene, whose saved choices are then to be kept."""
+        self._warming: Job | None = None
+        self._refreshing = controls.Soon(self._refresh)
+
+        form = controls.section(layout, "Inputs")
+        self.add_inputs(form)
+        self.apply_button = controls.button(self.apply_text, "Segment and measure.", self.apply)
+        self.apply_button.styleSheet = "font-weight: bold;"
+        form.addRow(self.apply_button)
+        self.job_bar = JobBar(form, [self.apply_button])
+        self.device_label = controls.label()
+        form.addRow(self.device_label)
+        self.results = ResultSection(layout, logic, self.on_row_clicked, self._refreshing.ask)
+        self.add_result_tools(self.results.tools)
+        self.evaluation = EvaluationSection(layout, logic)
+        self.add_sections(layout)
+        self._add_advanced(controls.section(layout, "Advanced", collapsed=True))
+        layout.addStretch(1)
+        layout.addWidget(controls.label(DISCLAIMER))
+
+        scene = slicer.mrmlScene
+        for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent):
+            self.addObserver(scene, event, self._refreshing.ask)
+        self.addObserver(scene, scene.EndCloseEvent, self._on_scene_closed)
+        self.addObserver(scene, scene.EndImportEvent, self._on_scene_opened)
+        self._refreshing.ask()
+
+    @abstractmethod
+    def add_inputs(self, form: Any) -> None:
+        """Add the rows above Apply."""
+
+    @abstractmethod
+    def start(self) -> Job:
+        """Start the logic on what the panel shows, or raise InputError."""
+
+    def add_result_tools(self, form: Any) -> None:
+        """Add controls under the result's tables."""
+
+    def add_sections(self, layout: Any) -> None:
+        """Add folded sections under Evaluation."""
+
+    def add_settings(self, form: Any) -> None:
+        """Add rows to Advanced."""
+
+    def on_scene_changed(self) -> None:
+        """Called soon after nodes come or go, a scene is opened or closed, or the result changes."""
+
+    def on_row_clicked(self, table: int, row: int) -> None:
+        """A row of `self.results.result.tables()` was clicked."""
+
+    def add_node_field(
+        self,
+        form: Any,
+        title: str,
+        role: str,
+        tip: str,
+        node_type: str = "vtkMRMLScalarVolumeNode",
+        on_chosen: Callable[[], object] | None = None,
+    ) -> NodeField:
+        """Add a selector whose choice is saved with the scene."""
+        field = NodeField(
+            controls.node_selector([node_type], tip), self.logic.getParameterNode, role, on_chosen
+        )
+        form.addRow(title, field.selector)
+        self._fields.append(field)
+        return field
+
+    @property
+    def device(self) -> Device:
+        return self.device_choice.currentData
+
+    @property
+    def models(self) -> list[str]:
+        folder = self.model_folder.currentPath.strip().strip('"')
+        return [folder] if folder else []
+
+    def apply(self) -> None:
+        self.job_bar.run(self.start, self._on_finished)
+
+    def enter(self) -> None:
+        self._refreshing.ask()
+        self._warm_up()
+
+    def exit(self) -> None:
+        """Work goes on, and edits in the Segment Editor are still measured."""
+
+    def cleanup(self) -> None:
+        self.job_bar.cancel()
+        self._refreshing.forget()
+        self.results.cleanup()
+        self.evaluation.cleanup()
+        self.removeObservers()
+        for field in self._fields:
+            field.removeObservers()
+
+    def _add_advanced(self, form: Any) -> None:
+        self.device_choice = controls.choice(_DEVICES, "Automatic uses an NVIDIA card if there is one.")
+        self.device_choice.connect("activated(int)", self._warm_up)
+        form.addRow("Device:", self.device_choice)
+        self.model_folder = ctk.ctkPathLineEdit()
+        self.model_folder.filters = ctk.ctkPathLineEdit.Dirs
+        self.model_folder.toolTip = "A trained model to use in place of the shipped one. Usually empty."
+        form.addRow("Model folder:", self.model_folder)
+        self.add_settings(form)
+        self.sample_button = controls.button(
+            "Load the phantom", "Add a generated scan to try this module on.", self.logic.load_sample
+        )
+        form.addRow(self.sample_button)
+
+    def _refresh(self) -> None:
+        if slicer.mrmlScene.IsBatchProcessing():
+            return
+        parameters = self.logic.getParameterNode()
+        for event in (parameters.ReferenceAddedEvent, parameters.ReferenceModifiedEvent):
+            if not self.hasObserver(parameters, event, self._refreshing.ask):
+                self.addObserver(parameters, event, self._refreshing.ask)
+        for field in self._fields:
+            field.refresh()
+        self.results.refresh()
+        self.evaluation.refresh()
+        self.on_scene_changed()
+        self.scene_was_opened = False
+
+    def _on_scene_closed(self, *_: object) -> None:
+        self.job_bar.say("")
+
+    def _on_scene_opened(self, *_: object) -> None:
+        self.scene_was_opened = True
+
+    def _warm_up(self) -> None:
+        if self._warming:
+            self._warming.cancel()
+        if packages.missing(packages.NETWORKS):
+            self.device_label.text = "The first run offers to install PyTorch and MONAI."
+            return
+        self.device_label.text = "Loading the networks…"
+        call = background.needing(packages.NETWORKS, partial(calls.warm_up, self.logic.models, self.device))
+        self._warming = background.worker().submit(call, grace_s=60)
+        self._warming.listeners.append(self._on_warming)
+
+    def _on_warming(self, job: Job) -> None:
+        if not job.running:
+            self.device_label.text = str(job.error) if job.error else f"Runs on: {job.value}"
+
+    def _on_finished(self, _segmentation: Any) -> None:
+        if self.results.result:
+            self.device_label.text = f"Runs on: {self.results.result.provenance.device}"

@@ -1,0 +1,15 @@
+"""One warm process that runs the engine for all modules. Nothing in this package needs Slicer or Qt.
+
+A Python thread stalls while Slicer waits for events, so the two sides talk through files, which the
+application polls. Each job has a folder; its name, on the worker's standard input, starts it.
+"""
+
+REQUEST, PROGRESS, CANCEL, REPLY = "request", "progress", "cancel", "reply"
+
+
+class JobError(Exception):
+    """A job failed for another reason than its input. `details` is a traceback or a log."""
+
+    def __init__(self, message: str, details: str = "") -> None:
+        super().__init__(message)
+        self.details = details

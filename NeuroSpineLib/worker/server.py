@@ -1,0 +1,59 @@
+"""The worker process. It is started by its path, with the folder that holds the jobs."""
+
+import faulthandler
+import inspect
+import json
+import pickle
+import shutil
+import sys
+import traceback
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+if __name__ == "__main__":
+    sys.path[0] = str(Path(__file__).resolve().parents[2])
+
+from neurospine.errors import Cancelled, InputError
+from neurospine.progress import Progress
+from NeuroSpineLib.worker import CANCEL, PROGRESS, REPLY, REQUEST, JobError
+
+
+def call_with_progress(call: Callable[..., Any], progress: Progress) -> Any:
+    return call(progress=progress) if "progress" in inspect.signature(call).parameters else call()
+
+
+def _report(folder: Path, fraction: float, text: str) -> None:
+    if (folder / CANCEL).exists():
+        raise Cancelled
+    with (folder / PROGRESS).open("a", encoding="ascii") as file:
+        file.write(json.dumps([float(fraction), text]) + "\n")
+
+
+def _run(folder: Path) -> bytes:
+    """The pickled value of the job's call, or the pickled error that it raised."""
+    try:
+        with (folder / REQUEST).open("rb") as file:
+            call = pickle.load(file)
+        return pickle.dumps(call_with_progress(call, partial(_report, folder)), protocol=5)
+    except (Cancelled, InputError, JobError) as error:
+        return pickle.dumps(error)
+    except MemoryError:
+        return pickle.dumps(JobError("Out of memory. Close other programs, or crop the scan."))
+    except Exception as error:
+        return pickle.dumps(JobError(f"{type(error).__name__}: {error}", traceback.format_exc()))
+
+
+def serve(root: Path) -> None:
+    faulthandler.enable()
+    for line in sys.stdin:  # ends when the application does, however it ends
+        folder = root / line.strip()
+        partial_reply = folder / f"{REPLY}.part"
+        partial_reply.write_bytes(_run(folder))
+        partial_reply.rename(folder / REPLY)
+    shutil.rmtree(root, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    serve(Path(sys.argv[1]))
