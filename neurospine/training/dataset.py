@@ -9,7 +9,8 @@ from pathlib import Path
 from neurospine.errors import InputError
 from neurospine.images.read import is_image_file
 from neurospine.results import read_record
-from neurospine.results.folder import LABELS_FILE, RECORD_FILE, SEGMENTATION_FILE, file_checksum
+from neurospine.results.corrections import current_outlines
+from neurospine.results.folder import RECORD_FILE, file_checksum
 
 # The files of a case that are not its scan, and the words by which each is known.
 ROLES = {
@@ -128,31 +129,26 @@ def _result(task: str, folder: Path, patient: str) -> Case | str:
     record = read_record(folder)
     if record["task"] != task:
         return f"it is a {record['task']} result"
-    stored = [folder / name for name in (SEGMENTATION_FILE, LABELS_FILE) if (folder / name).exists()]
-    changed = [path for path in stored if file_checksum(path) != record["files"][path.name]]
-    if not stored or not (changed or record["provenance"]["edited"]):
+    labels, saved_over = current_outlines(folder, record)
+    if not (saved_over or record["provenance"]["edited"]):
         return "nobody has corrected it"
     if any(region["volume_ml"] is None for region in record.get("regions", {}).values()):
         return "one of its regions was not assessable"
-    if len(changed) > 1:
-        raise InputError(
-            f"{changed[0]} and {changed[1].name} were both edited. Remove the one that is wrong."
-        )
     inputs = record["provenance"]["inputs"]
     if not inputs or None in inputs.values():
         return "its scans were not read from files"
-    return Case(folder, patient, {"labels": (changed or stored)[0]}, inputs)
+    return Case(folder, patient, {"labels": labels}, inputs)
 
 
 def _patients(cases: Sequence[Case]) -> list[list[Case]]:
-    """Cases are one patient's if they share a top folder, or are made from scans in one place."""
+    """Cases are one patient's if they share a top folder, or are made from the same scans."""
+    folders = {case.folder.resolve() for case in cases}
     groups: list[tuple[set[object], list[Case]]] = []
     for case in cases:
-        inputs = [Path(path) for path in case.inputs.values()]
-        keys: set[object] = {case.patient, case.folder.resolve(), *inputs}
-        keys |= {
-            other.folder.resolve() for other in cases for p in inputs if other.folder.resolve() in p.parents
-        }
+        places = [
+            place for path in map(Path, case.inputs.values()) for place in (path, *folders & {*path.parents})
+        ]
+        keys: set[object] = {case.patient, case.folder.resolve(), *places}
         joined = [group for group in groups if group[0] & keys]
         groups = [group for group in groups if not group[0] & keys]
         groups.append((keys.union(*(k for k, _ in joined)), [*(c for _, cs in joined for c in cs), case]))

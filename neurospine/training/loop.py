@@ -40,7 +40,7 @@ class History:
 
 
 class Trainer:
-    """AdamW on a cosine schedule. What is validated and kept is a running average of the weights.
+    """Muon and AdamW on a cosine schedule. What is validated and kept is a running average of the weights.
 
     Each step's samples depend only on the seed and the step's number, so a resumed run carries on as
     if it had not stopped.

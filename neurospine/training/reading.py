@@ -1,12 +1,14 @@
 """Read a case as its recipe takes it: the scans, and labels with the task's own values."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
 from neurospine.brain.locate import locate
+from neurospine.brain.pose import Pose
 from neurospine.brain.regions import REGIONS, nested
 from neurospine.brain.study import open_study
 from neurospine.errors import InputError
@@ -14,27 +16,27 @@ from neurospine.evaluation.conventions import choose_convention
 from neurospine.evaluation.labelling import Labelling, open_labelling
 from neurospine.images import Grid, Mask, Scan, open_scan
 from neurospine.images.read import is_image_file
-from neurospine.networks import Runner, shipped_model
+from neurospine.networks import Device, Runner, shipped_model
+from neurospine.spine.levels import C1, SACRUM, recognise_level, value_of
 from neurospine.training.dataset import Case
 from neurospine.training.recipes.aneurysm import SAC, VESSEL
 from neurospine.training.recipes.base import Scans
-from neurospine.training.recipes.spine import OTHER_BONE, SACRUM, T13, UNNAMED
+from neurospine.training.recipes.spine import OTHER_BONE, T13, UNNAMED
 
-_VERTEBRAE = [f"{part}{n}" for part, count in (("c", 7), ("t", 12), ("l", 6)) for n in range(1, count + 1)]
-_SEGMENT_VALUES = {
-    "aneurysm": {"vessel": VESSEL, "vessels": VESSEL, "sac": SAC, "aneurysm": SAC},
-    "spine": {name: value for value, name in enumerate(_VERTEBRAE, 1)} | {"sacrum": SACRUM, "t13": T13},
-}
+_VALUES = {"aneurysm": {SAC, VESSEL}, "spine": {*range(1, SACRUM + 1), T13, UNNAMED, OTHER_BONE}}
 _LARGEST_ATLAS_ML = 40
 
 
-def read_case(task: str, case: Case, convention: str = "brats") -> Scans:
+def read_case(task: str, case: Case, convention: str = "brats", device: Device = "auto") -> Scans:
     """`convention` is that of a glioma's label values."""
     images = {role: open_scan(path, role).image for role, path in case.files.items() if role != "labels"}
+    scans: Mapping[str, Scan]
     if task == "brain":
         scans = open_study(None if case.inputs else case.folder, case.inputs)
         if "brain" not in images:
-            images["brain"] = locate(scans, shipped_model("brain-locate"), Runner()).brain.image()
+            pose = Pose(next(iter(scans.values())).grid)
+            located = locate(pose.turned(scans), shipped_model("brain-locate"), Runner(device))
+            images["brain"] = pose.turned_back(located.brain).image()
     else:
         source = next(iter(case.inputs.values()), None) or _scan_in(case)
         scans = (
@@ -81,21 +83,22 @@ def _glioma(labelling: Labelling, convention: str) -> dict[int, Mask]:
     return {REGIONS[name].label_value: mask for name, mask in regions.items()}
 
 
-def _by_value(task: str, labelling: Labelling) -> dict[int, Mask]:
+def _value_of(task: str, name: str) -> int | None:
     """A segment's value follows from its name, since Slicer numbers segments as it likes."""
-    known = _SEGMENT_VALUES[task]
-    if labelling.is_named:
-        found: dict[int, list[Mask]] = {value: [] for value in known.values()}
-        for name, mask in labelling.by_name().items():
-            values = [known[word] for word in re.findall(r"[a-z]+\d*", name.lower()) if word in known]
-            if not values:
-                raise InputError(f"{labelling.name} has the unknown segment {name!r}. Rename or remove it.")
-            found[values[0]].append(mask)
-        masks = {value: Mask.union(parts, labelling.grid) for value, parts in found.items() if any(parts)}
-    else:
-        masks = labelling.by_value()
-    allowed = {*known.values(), *((UNNAMED, OTHER_BONE) if task == "spine" else ())}
-    if strays := sorted(masks.keys() - allowed):
+    if task == "spine":
+        return value_of(level) if (level := recognise_level(name)) else None
+    words = set(re.findall("[a-z]+", name.lower()))
+    return VESSEL if words & {"vessel", "vessels"} else SAC if words & {"aneurysm", "sac"} else None
+
+
+def _by_value(task: str, labelling: Labelling) -> dict[int, Mask]:
+    masks = {} if labelling.is_named else labelling.by_value()
+    for name, mask in labelling.by_name().items() if labelling.is_named else ():
+        if (value := _value_of(task, name)) is None:
+            raise InputError(f"{labelling.name} has the unknown segment {name!r}. Rename or remove it.")
+        masks[value] = masks.get(value, mask) | mask
+    masks = {value: masks[value] for value in sorted(masks, reverse=True) if masks[value]}
+    if strays := sorted(masks.keys() - _VALUES[task]):
         raise InputError(
             f"{labelling.name} has the label {strays[0]}, which {task} training lacks. Relabel it."
         )
@@ -103,7 +106,7 @@ def _by_value(task: str, labelling: Labelling) -> dict[int, Mask]:
         raise InputError(
             f"{labelling.name} has no {'sac' if task == 'aneurysm' else 'vertebra'}. Remove the case."
         )
-    if task == "spine" and 1 in masks and masks[1].volume_ml > _LARGEST_ATLAS_ML:
+    if task == "spine" and C1 in masks and masks[C1].volume_ml > _LARGEST_ATLAS_ML:
         raise InputError(
             f"Label 1 in {labelling.name} is too large for C1. Give unnamed vertebrae the label {UNNAMED}."
         )

@@ -73,7 +73,7 @@ class Run:
 
         settings, kind, where = self.settings, RECIPES[self.start.name], torch.device(place)
         training, validation = (
-            [functools.partial(read_case, self.task, case, settings.convention) for case in cases]
+            [functools.partial(read_case, self.task, case, settings.convention, device) for case in cases]
             for cases in (self.dataset.training, self.dataset.validation)
         )
         with torch.random.fork_rng(devices=[]):

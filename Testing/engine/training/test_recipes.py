@@ -5,12 +5,16 @@ import pytest
 import SimpleITK as sitk
 import torch
 
+from neurospine.aneurysm import inputs as aneurysm_inputs
 from neurospine.brain.inputs import BrainStatistics, locate_input, stacked
 from neurospine.images import Grid, Mask, Scan
 from neurospine.networks import shipped_model
+from neurospine.spine import inputs as spine_inputs
 from neurospine.training.chance import Chance
 from neurospine.training.recipes import RECIPES
+from neurospine.training.recipes.aneurysm import click_channel
 from neurospine.training.recipes.brain_locate import foreground_scaled
+from neurospine.training.recipes.spine import scaled_ct
 from neurospine.training.simulate import head, lesions
 from Testing.engine.training import shapes
 
@@ -59,6 +63,18 @@ def test_the_locating_network_gets_the_input_that_inference_gives_it():
     np.testing.assert_allclose(
         foreground_scaled(torch.from_numpy(channels)), locate_input(channels), rtol=1e-4
     )
+
+
+def test_ct_is_scaled_as_at_inference():
+    hu = np.linspace(-3000, 4000, 50, dtype=np.float32)
+    np.testing.assert_allclose(scaled_ct(torch.from_numpy(hu)), spine_inputs.network_input(hu), rtol=1e-5)
+
+
+def test_a_click_is_drawn_as_at_inference():
+    view, click = aneurysm_inputs.view_around((5, 6, 7), 20), (4, 8, 10)
+    levels = aneurysm_inputs.Levels(dark=0, bright=1, peak=1, noise=0)
+    expected = aneurysm_inputs.network_input(np.zeros(view.shape, np.float32), view, levels, click)[1:]
+    np.testing.assert_allclose(click_channel(64, view.to_index(click), CPU), expected, atol=1e-5)
 
 
 def test_the_refining_network_gets_the_z_scores_that_inference_gives_it():

@@ -10,7 +10,9 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
-from neurospine.images import Grid, Mask, resample
+from neurospine.aneurysm.inputs import CLICK_SIGMA_VOXELS, Levels
+from neurospine.errors import InputError
+from neurospine.images import Grid, Mask, Scan, resample
 from neurospine.parallel import in_threads
 from neurospine.training.augment import ANY_ANGLE, View, blur, coordinates, pose, ramp, some_points
 from neurospine.training.chance import Chance, as_tensor
@@ -19,7 +21,6 @@ from neurospine.training.simulate.angiogram import angiogram, degrade
 
 SOURCE_MM, SOURCE_VOXELS = 0.3, 128
 VIEW_MM = 9, 56
-CLICK_SIGMA_VOXELS = 4
 HEALTHY_MM = 3
 SAC, VESSEL = 1, 2
 
@@ -53,9 +54,14 @@ class Shape:
         from_vessel = ndimage.distance_transform_edt(~vessel[box]) * inside[box]
         channels = [np.maximum(lumen, sac), sac]
         if "image" in scans:
-            image = resample(scans["image"], grid, outside=np.nan)
-            dark, bright = np.nanmedian(image), np.nanpercentile(image[inside], 75)
-            channels.append(np.nan_to_num((image - dark) / (bright - dark)))
+            levels = Levels.around(Scan(scans["image"], "the scan"), sac_mask.centre_ras)
+            image = resample(scans["image"], grid, outside=levels.dark)
+            levels = levels.inside(Mask.from_array(inside, grid), image)
+            if levels.contrast <= 0:
+                raise InputError(
+                    "A labelled sac is no brighter than its surroundings. Give a bright-blood angiogram."
+                )
+            channels.append((image - levels.dark) / levels.contrast)
         return cls(
             volume=as_tensor(np.stack(channels), device).half(),
             size_mm=width_mm,

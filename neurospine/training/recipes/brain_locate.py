@@ -55,9 +55,9 @@ class LocateRecipe(Recipe):
     def draw(self, chance: Chance, side: int) -> Sample:
         index = chance.pick(range(len(self._studies)), self._odds)
         study = self._studies[index]
-        present = mri.protocol(chance, study.available, incomplete=0.22)
-        if chance.happens(0.08):
-            present = np.arange(4) == chance.pick(np.flatnonzero(study.available)[:2].tolist())
+        present = mri.protocol(chance, study.available)
+        if chance.happens(0.04):  # the brain must be found in a lone T1 too
+            present = np.arange(4) == study.available.argmax()
         matrix = pose(chance, chance.factor(0.85, 1.2), chance.pick([8, 15, 30]), flips=(2,))
         view = View(side, MIDDLE + chance.offset(side / 8), matrix).warped(chance, 0.1)
         patch = view.read(study.volume)
@@ -111,7 +111,7 @@ class LocateRecipe(Recipe):
         if present[T1C] and chance.happens(0.6):
             sizes_mm = [chance.factor(*FOCUS_MM) for _ in range(chance.pick([1, 2, 3]))]
             emphasis += FOCUS_EMPHASIS * graft_foci(chance, study, view, patch, self._donors, sizes_mm)
-        return emphasis
+        return emphasis * mri.oedema_weight(present, patch[REGIONS])
 
     def _real_head(self, chance: Chance, index: int, view: View) -> tuple[Tensor, Tensor]:
         """A real head wrapped around a study's brain, with its scalp's contrast varied; and its own brain."""

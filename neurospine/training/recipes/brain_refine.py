@@ -42,7 +42,7 @@ class RefineRecipe(Recipe):
 
     def draw(self, chance: Chance, side: int) -> Sample:
         study = chance.pick(self._studies, [study.odds for study in self._studies])
-        present = mri.protocol(chance, study.available, incomplete=0.18)
+        present = mri.protocol(chance, study.available)
         tight = side <= TIGHT_BOX_VOXELS
         on_tumour = bool(study.lesion_points) and chance.happens(0.35 if tight else 0.9)
         view = _view(chance, study, side, on_tumour, chance.factor(0.8, 1.3))
@@ -61,8 +61,8 @@ class RefineRecipe(Recipe):
             sizes_mm = [chance.factor(*FOCUS_MM) for _ in range(1 if tight else chance.pick([1, 2]))]
             emphasis += 2 * graft_foci(chance, study, view, patch, self._donors, sizes_mm, central=tight)
         images = _scan(chance, patch[IMAGES]) * patch[BRAIN] * chance.channels(present)
-        trust = 1 if present[T1C] else 0.15
-        return Sample(images, patch[REGIONS], emphasis * chance.channels([1, trust, trust]))
+        whole, inner = emphasis * mri.oedema_weight(present, patch[REGIONS]), emphasis * float(present[T1C])
+        return Sample(images, patch[REGIONS], torch.cat([whole, inner, inner]))
 
     def examples(self, side: int) -> Iterator[Sample]:
         for study in self._studies:

@@ -13,15 +13,23 @@ from torch.nn import functional
 
 from neurospine.images import Grid, Mask, resample
 from neurospine.parallel import in_threads
+from neurospine.spine.inputs import (
+    AIR_HU,
+    DENSEST_HU,
+    LEVEL_UNIT,
+    MIDDLE_LEVEL,
+    OFFSET_UNIT_VOXELS,
+    SURVEY_SPACING_MM,
+)
+from neurospine.spine.levels import C1, C2, C7, SACRUM
 from neurospine.training.augment import View, blur, coordinates, pose, ramp
 from neurospine.training.chance import Chance, as_tensor
 from neurospine.training.losses import region_loss
 from neurospine.training.recipes.base import Batch, Loader, Recipe, Sample, Scans
-from neurospine.training.simulate.ct import AIR_HU, Scanner
+from neurospine.training.simulate.ct import Scanner
 
-SOURCE_MM, FINE_MM, COARSE_MM, CONTEXT_MM = 1.0, 1.25, 3.0, 130
-C2, C7, LAST_VERTEBRA, SACRUM, T13, UNNAMED, OTHER_BONE = 2, 7, 25, 26, 28, 99, 100
-OFFSET_UNIT_VOXELS, MIDDLE_LEVEL, LEVEL_UNIT = 16, 13, 6
+SOURCE_MM, CONTEXT_MM = 1.0, 130
+T13, UNNAMED, OTHER_BONE = 28, 99, 100
 USUAL_VERTEBRA_MM3 = 35_000
 
 
@@ -88,7 +96,7 @@ class SpineRecipe(Recipe):
     def draw(self, chance: Chance, side: int) -> Sample:
         group = chance.pick(self._groups, self._odds)
         column = chance.pick(
-            group, [0.5 if UNNAMED in c.centres else 2 if 1 in c.centres else 1 for c in group]
+            group, [0.5 if UNNAMED in c.centres else 2 if C1 in c.centres else 1 for c in group]
         )
         step_mm = chance.factor(1.05, 1.5) if chance.happens(0.76) else chance.factor(2.5, 3.4)
         anchor, shape = column.anchor(chance), np.array(column.volume.shape[1:])
@@ -122,9 +130,9 @@ class SpineRecipe(Recipe):
 
     def examples(self, side: int) -> Iterator[Sample]:
         for index, column in enumerate(self._columns):
-            scanner = Scanner(Chance(index, self._device), side, FINE_MM)
+            scanner = Scanner(Chance(index, self._device), side, SURVEY_SPACING_MM)
             for centre in list(column.centres.values())[::4]:
-                view = View(side, centre, np.eye(3) * FINE_MM / SOURCE_MM)
+                view = View(side, centre, np.eye(3) * SURVEY_SPACING_MM / SOURCE_MM)
                 patch, names = view.read(column.volume), view.read(column.names, "nearest")
                 hu = patch[1:2] + AIR_HU if column.real else self._simulate(scanner, patch, names)
                 yield _sample(column, view, hu, patch, names)
@@ -169,7 +177,7 @@ def _softened(bones: dict[int, Mask], grid: Grid) -> tuple[np.ndarray, np.ndarra
 
 def scaled_ct(hu: Tensor) -> Tensor:
     """The network's input, as at inference."""
-    return torch.asinh(hu.clamp(AIR_HU, 2000) / 250)
+    return torch.asinh(hu.clamp(AIR_HU, DENSEST_HU) / 250)
 
 
 def _sample(column: Column, view: View, hu: Tensor, patch: Tensor, names: Tensor) -> Sample:

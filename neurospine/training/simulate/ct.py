@@ -6,10 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from neurospine.spine.inputs import AIR_HU
 from neurospine.training.augment import blur, coordinates, grain, ramp, thick_slices, waves
 from neurospine.training.chance import Chance, as_tensor
 
-AIR_HU, METAL_HU = -1024.0, 3000.0
+METAL_HU = 3000.0
 LUNG = 1
 # The range of each value of an organ map.
 ORGAN_HU = [(0, 0), (-920, -650), (30, 190), (-150, 120), (30, 450), (20, 75), (0, 30), (10, 50), (60, 250)]

@@ -4,16 +4,41 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from neurospine.brain.sequences import SEQUENCES
 from neurospine.training.augment import blur, thick_slices, waves
 from neurospine.training.chance import Chance
+from neurospine.training.simulate.lesions import FLAIR, T2
 
 THICKEST_MM = 6.5
+# The sequences of a sample, and the percentage of samples that have just those.
+PROTOCOLS = {
+    "t1 t1c t2 flair": 70,
+    "t1c": 7,
+    "t1c flair": 5,
+    "flair": 3,
+    "t1 t1c": 2.5,
+    "t1 t2 flair": 2.5,
+    "t2": 1.5,
+    "t1c t2": 1.5,
+    "t1c t2 flair": 1.5,
+    "t1 t1c flair": 1.5,
+    "t1 t1c t2": 1.5,
+    "t1 flair": 1,
+    "t2 flair": 1,
+    "t1 t2": 0.5,
+}
 
 
-def protocol(chance: Chance, available: np.ndarray, incomplete: float) -> np.ndarray:
-    """Which sequences were scanned: with probability `incomplete`, only some of those available."""
-    kept = available & (chance.numbers.random(4) < 0.6)
-    return kept if chance.happens(incomplete) and kept.any() else available
+def protocol(chance: Chance, available: np.ndarray) -> np.ndarray:
+    """Which of the available sequences were scanned."""
+    names = chance.pick(list(PROTOCOLS), list(PROTOCOLS.values())).split()
+    kept = available & np.isin(list(SEQUENCES), names)
+    return kept if kept.any() else available
+
+
+def oedema_weight(present: np.ndarray, regions: Tensor) -> Tensor | float:
+    """Without T2 or FLAIR oedema hardly shows, and missing it must not make the network doubt the core."""
+    return 1.0 if present[T2] or present[FLAIR] else 1 - 0.85 * (regions[:1] - regions[1:2])
 
 
 def vary_contrast(chance: Chance, levels: Tensor, shading: float) -> tuple[Tensor, Tensor]:

@@ -1,0 +1,51 @@
+"""Does fine-tuning on the CPU adapt to a new contrast? `python -m Testing.engine.training.adaptation [MINUTES]`
+
+Six training studies and the validation studies get the same change. The command is run with its defaults.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from neurospine import brain
+from neurospine.images import Grid, Mask
+from neurospine.reports import Table, number
+from neurospine.training import Run, Settings
+from Testing.data import brain_names, brain_pack, sequences_of, write_images
+
+
+def changed(pack):
+    """A third of the enhancement, an inverted T2, and a FLAIR whose highlights are flattened."""
+    inside = sitk.GetArrayFromImage(pack["brain"]) > 0
+    voxels = {name: sitk.GetArrayFromImage(image) for name, image in sequences_of(pack).items()}
+    t1, t1c, t2, flair = (values / np.median(values[inside]) for values in voxels.values())
+    new = {"t1c": (2 * t1 + t1c) / 3, "t2": 1 / (0.5 + t2), "flair": np.tanh(flair)}
+    return pack | {name: Grid.of(pack[name]).image(values * inside) for name, values in new.items()}
+
+
+def mean_dice(models):
+    scores = []
+    for name in brain_names("validation"):
+        pack = changed(brain_pack("validation", name))
+        found, labels = brain.segment(**sequences_of(pack), device="cpu", models=models).masks, pack["labels"]
+        true = map(Mask.from_image, [labels > 0, (labels == 1) | (labels == 3), labels == 3])
+        pairs = zip(found.values(), true, strict=True)
+        scores.append([2 * (a & b).count / (a.count + b.count) if a or b else 1 for a, b in pairs])
+    return [number(dice, 3) for dice in np.mean(scores, 0)]
+
+
+def main(minutes=10):
+    with tempfile.TemporaryDirectory() as scratch:
+        data, model = Path(scratch, "data"), Path(scratch, "model")
+        for name in brain_names("train")[8::17]:
+            write_images(changed(brain_pack("train", name)), data / name)
+        print(Run("brain", data, model, Settings(minutes=float(minutes))).train("cpu"), end="\n\n")
+        rows = [("Shipped", *mean_dice([])), ("Fine-tuned", *mean_dice([model]))]
+    print(Table("Mean Dice on the changed validation studies", ("Weights", *brain.REGIONS), rows))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
