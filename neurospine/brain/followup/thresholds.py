@@ -1,0 +1,72 @@
+"""The size thresholds of RANO 2.0 (Wen 2023). Crossing one is a fact about size, not a response category."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from neurospine.brain.followup.changes import Change, Changes, Crossing
+from neurospine.brain.followup.growth import CHANGE_KINDS
+from neurospine.brain.regions import REGIONS
+from neurospine.images import Mask
+
+VOLUME_LIMITS_PERCENT = 40, -65
+PRODUCT_LIMITS_PERCENT = 25, -50
+NON_ENHANCING_PRODUCT_LIMIT_PERCENT = -25
+
+
+_REAL_CHANGE_PERCENT, _REAL_CHANGE_ML = 10, 0.1
+
+
+def with_thresholds(changes: Changes, maps: Mapping[str, Mask]) -> tuple[Changes, list[str]]:
+    """The changes with the thresholds that they cross, and notes on those reached by measuring alone."""
+    crossed, notes = [], []
+    for crossing in _crossings(changes):
+        if _is_borne_out(crossing, changes, maps):
+            crossed.append(crossing)
+        else:
+            notes.append(
+                f"{crossing.text}, but the outlines agree: only the diameters fell elsewhere. "
+                "It is not counted as a threshold crossed. Check the lines on both dates."
+            )
+    return replace(changes, thresholds_crossed=tuple(crossed)), notes
+
+
+def _is_borne_out(crossing: Crossing, changes: Changes, maps: Mapping[str, Mask]) -> bool:
+    """In a thin or ragged rim, a few voxels can move the diameters, and their product by a quarter."""
+    volume, limit = changes.regions[crossing.region].volume_ml, crossing.limit_percent
+    if not (maps and volume and limit):
+        return True
+    compared = (each for each in changes.diameters if each.region == crossing.region)
+    mapped = maps[CHANGE_KINDS[crossing.region][limit < 0].name]
+    return (
+        any(pair.manual for each in compared for pair in (*each.baseline, *each.followup))
+        or (volume.percent or 0) * (1 if limit > 0 else -1) >= _REAL_CHANGE_PERCENT
+        or mapped.volume_ml >= _REAL_CHANGE_ML
+    )
+
+
+def _crossings(changes: Changes) -> Iterator[Crossing]:
+    """Only where disease is measurable, since a speck doubles by chance."""
+    regions = changes.regions
+    for name in "ET", "WT":
+        region, title = regions[name], REGIONS[name].title
+        if region.volume_ml is None or region.product_sum_mm2 is None:
+            continue
+        product_limits = [*PRODUCT_LIMITS_PERCENT]
+        if name == "WT" and regions["ET"].product_sum_mm2 is None:
+            product_limits.append(NON_ENHANCING_PRODUCT_LIMIT_PERCENT)
+        for measure, words, change, limits in (
+            ("volume_ml", "volume", region.volume_ml, VOLUME_LIMITS_PERCENT),
+            ("product_sum_mm2", "sum of products", region.product_sum_mm2, product_limits),
+        ):
+            if limit := _first_reached(change, limits):
+                way = "up" if limit > 0 else "down"
+                yield Crossing(name, measure, limit, f"{title}: {words} {way} by {abs(limit)}% or more")
+        for each in changes.diameters:
+            if each.region == name and each.status == "new" and each.target:
+                yield Crossing(name, "new_lesion", None, f"New measurable lesion: {each.followup[0].name}")
+
+
+def _first_reached(change: Change, limits_percent: Sequence[int]) -> int | None:
+    """Judged as printed, so that a change shown as +25.0% crosses 25%."""
+    percent = round(change.percent or 0, 1)
+    return next((limit for limit in limits_percent if percent / limit >= 1), None)
