@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from BrainTumorSegLib import diameters
+from BrainTumorSegLib.followup import FollowUp
 from neurospine import brain
 from neurospine.brain.regions import assessable_regions
 from neurospine.errors import InputError
@@ -34,6 +35,7 @@ class BrainTumorSegLogic(ModuleLogic[brain.BrainResult]):
 
     def __init__(self) -> None:
         super().__init__()
+        self.follow_up = FollowUp(self)
         self._measured: tuple[dict[str, Mask], brain.BrainResult] | None = None
 
     def segment(self, **arguments: Any) -> Any:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from BrainTumorSegLib.followup_section import FollowUpSection
 from BrainTumorSegLib.logic import BrainTumorSegLogic
 from BrainTumorSegLib.studies import by_sequence, newest_study
 from neurospine import brain
@@ -27,12 +28,20 @@ class BrainTumorSegPanel(ModulePanel[BrainTumorSegLogic]):
             for sequence, title in brain.SEQUENCES.items()
         }
 
+    def add_sections(self, layout: Any) -> None:
+        self.follow_up = FollowUpSection(layout, self.logic)
+
+    def cleanup(self) -> None:
+        self.follow_up.cleanup()
+        super().cleanup()
+
     def start(self) -> Job:
         volumes = {sequence: field.node for sequence, field in self.sequences.items()}
         return self.logic.start(**volumes, device=self.device, models=self.models)
 
     def on_scene_changed(self) -> None:
         """Fill the selectors. A new study takes all four; otherwise the user's choices stay."""
+        self.follow_up.refresh()
         known, self._study = self._study, newest_study()
         arrived = {key: volume for key, volume in by_sequence(self._study).items() if volume not in known}
         chosen = {field.node for field in self.sequences.values()} - {None}
