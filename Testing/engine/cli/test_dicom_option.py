@@ -1,0 +1,56 @@
+"""`--dicom`, from the scanner's files to the archive's, for each task."""
+
+import json
+
+import numpy as np
+import pytest
+
+from neurospine import brain
+from neurospine.cli import main
+from neurospine.images import Grid, read_image
+from neurospine.images.dicom import open_series
+from neurospine.results import read_segmentation
+from neurospine.results.dicom import export
+from Testing import data, dicom
+from Testing.dicom_export import figure, read_groups, read_segments, validation_errors
+
+
+def check_export(out, series):
+    """The two objects are valid, hold the result's segments, and alone name the patient."""
+    assert validation_errors(out) == []
+    stored = {
+        each.name: each.mask for each in read_segmentation(out / "segmentation.seg.nrrd")[1] if each.mask
+    }
+    assert stored
+    assert read_segments(out, Grid.of(read_image(series))) == stored
+    for path in out.iterdir():
+        named = any(identifier.encode() in path.read_bytes() for identifier in dicom.IDENTIFIERS)
+        assert named == (path.suffix == ".dcm")
+    return json.loads((out / "measurements.json").read_bytes()), read_groups(out)
+
+
+def test_a_glioma_refers_to_its_t1c_among_the_studys_series(tmp_path):
+    dicom.write_study(brain.phantom().images, tmp_path / "study", flat=True)
+    assert main(["brain", str(tmp_path / "study"), "-o", str(tmp_path / "out"), "--dicom"]) == 0
+    record, groups = check_export(tmp_path / "out", tmp_path / "study@9")
+    assert figure(groups["ET"], "Volume") == (record["regions"]["ET"]["volume_ml"], "cm3")
+    t1c = open_series(tmp_path / "study@9").first.code("SeriesInstanceUID")
+    assert t1c == groups["ET"]["Source Series for Segmentation"][0].UID
+
+
+@pytest.mark.parametrize(
+    ("cause", "message"), [("files", "not read from DICOM"), ("library", "needs highdicom")]
+)
+def test_an_export_that_cannot_work_is_refused_before_segmenting(
+    tmp_path, monkeypatch, capsys, cause, message
+):
+    image = Grid((8, 8, 8)).image(np.ones((8, 8, 8), np.int16))
+    if cause == "files":
+        data.write_images({"t1c": image}, tmp_path / "study")
+    else:
+        dicom.write_study({"t1c": image}, tmp_path / "study")
+        monkeypatch.setattr(export, "find_spec", lambda name: None)
+    monkeypatch.setattr(brain, "segment", lambda *_, **__: pytest.fail("The work was started"))
+    assert main(["brain", str(tmp_path / "study"), "-o", str(tmp_path / "out"), "--dicom"]) == 2
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
