@@ -9,6 +9,7 @@ import SimpleITK as sitk
 from neurospine.brain.figures import GliomaFigures
 from neurospine.brain.findings import glioma_findings
 from neurospine.brain.measurements import Measurements, Region, measure
+from neurospine.brain.preparation import Preparation
 from neurospine.brain.regions import NEEDED_SEQUENCES, REGIONS, nested
 from neurospine.brain.sequences import SEQUENCES
 from neurospine.images import Mask, format_point
@@ -63,6 +64,15 @@ class BrainResult(Result[Measurements]):
             images=images or {},
         )
 
+    @property
+    def preparation(self) -> Preparation:
+        """How the sequences were aligned, and the brain mask."""
+        return Preparation.of(self.provenance.settings)
+
+    def aligned_images(self) -> dict[str, sitk.Image]:
+        """`images` in the segments' space, also if they were handed back as they were scanned."""
+        return self.preparation.aligned(self.images)
+
     def headline(self) -> str:
         count = len(self.measurements.lesions)
         if not count:
@@ -89,7 +99,11 @@ class BrainResult(Result[Measurements]):
         return [self._volume_table(), *([self._diameter_table()] if self.measurements.diameters else [])]
 
     def figures(self) -> list[Figure]:
-        return GliomaFigures(self.masks, self.images).of(self.measurements) if self.images else []
+        if not self.images:
+            return []
+        images = self.aligned_images()
+        lesions = GliomaFigures(self.masks, images).of(self.measurements)
+        return [*lesions, *self.preparation.figures(images, self.grid)]
 
     def findings(self) -> list[Finding]:
         return glioma_findings(self.measurements)
@@ -97,7 +111,7 @@ class BrainResult(Result[Measurements]):
     def method(self) -> list[str]:
         used = ", ".join(title for sequence, title in SEQUENCES.items() if sequence in self.provenance.inputs)
         outlining = [f"Sequences: {used}. {_OUTLINING}"] if self.provenance.models else []
-        return [*outlining, _VOLUMES, _DIAMETERS]
+        return [*outlining, *self.preparation.method(), _VOLUMES, _DIAMETERS]
 
     def _volume_table(self) -> Table:
         def cells(regions: Mapping[str, Region]) -> list[str]:

@@ -1,41 +1,50 @@
-"""Gather the sequences of one study, and refuse one that cannot be segmented."""
+"""Open the sequences of one study, align them, and refuse a study that cannot be segmented."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 
-from neurospine.brain.regions import assessable_regions
-from neurospine.brain.sequences import SEQUENCES, find_sequences
+from neurospine.brain.choice import choose_sources, series_among
+from neurospine.brain.intensities import as_scanned
+from neurospine.brain.sequences import SEQUENCES
 from neurospine.errors import InputError
-from neurospine.images import Grid, ImageSource, Scan, bounding_box, open_scan, resample
+from neurospine.images import Aligner, Alignment, ImageSource, Scan, bounding_box, moved, open_scan
+from neurospine.images.similarity import tissue_points, values_at_points
 from neurospine.parallel import in_threads
 
 _HEAD_WIDTH_RANGE_MM = 40, 1000
-_MIN_SHARED_FRACTION = 0.25
+_SAME_IMAGE_CORRELATION = 0.995
+_COMPARED_POINTS = 1500
+
+
+@dataclass(frozen=True)
+class StudyScan(Scan):
+    """Its image lies in the reference's space. The reference itself has no `alignment`."""
+
+    alignment: Alignment | None = None
 
 
 def open_study(
-    folder: str | PathLike[str] | None, given: Mapping[str, ImageSource | None]
-) -> dict[str, Scan]:
+    folder: str | PathLike[str] | None,
+    given: Mapping[str, ImageSource | None],
+    *,
+    channels: str | Sequence[str] = (),
+    align: bool = True,
+) -> dict[str, StudyScan]:
     """The study's scans by sequence. The first is the reference: T1c, or else the first there is."""
-    sources = {sequence: source for sequence, source in given.items() if source is not None}
-    if folder is not None:
-        sources |= find_sequences(Path(folder), [name for name in SEQUENCES if name not in sources])
-    if not assessable_regions(sources):
-        found = "Only a T1 without contrast was found" if sources else "No sequence was found"
-        where = f" in {folder}" if folder else ""
-        raise InputError(
-            f"{found}{where}. Give a T1c, T2 or FLAIR, by its file's name or as --t1c, --t2, --flair."
-        )
-    order = sorted((name for name in SEQUENCES if name in sources), key=lambda name: name != "t1c")
-    scans = in_threads(lambda name: _open_sequence(sources[name], name), order)
-    for first, second in itertools.combinations(scans, 2):
-        _refuse_duplicate(first, second)
-    _refuse_disjoint(scans[0], scans[1:])
-    return dict(zip(order, scans, strict=True))
+    sources = choose_sources(folder, given, channels)
+    scans = dict(zip(sources, in_threads(lambda name: _opened(sources[name], name), sources), strict=True))
+    for name, series in series_among(sources).items():
+        scans[name] = _noted(scans[name], f"{series.title} was used.")
+    reference, *others = scans.values()
+    _refuse_apart_or_alike(reference, others)
+    if align and others:
+        aligner = Aligner(reference.image)
+        others = in_threads(lambda name: _aligned(scans[name], name, reference, aligner), list(scans)[1:])
+    return dict(zip(scans, (reference, *others), strict=True))
 
 
 def head_corners_ras(scan: Scan) -> np.ndarray:
@@ -43,32 +52,59 @@ def head_corners_ras(scan: Scan) -> np.ndarray:
     return scan.grid.corners_ras(bounding_box(scan.voxels > scan.voxels.mean()))
 
 
-def _open_sequence(source: ImageSource, sequence: str) -> Scan:
-    scan = open_scan(source, SEQUENCES[sequence]).cleaned(background=0)
+def _opened(source: ImageSource, sequence: str) -> StudyScan:
+    scan = open_scan(source, SEQUENCES[sequence])
     width_mm = np.multiply(scan.grid.size, scan.grid.spacing).max()
     if not _HEAD_WIDTH_RANGE_MM[0] <= width_mm <= _HEAD_WIDTH_RANGE_MM[1]:
         raise InputError(f"{scan.name} spans {width_mm:.3g} mm, which is no head. Check its voxel spacing.")
-    return scan
+    return StudyScan(**vars(as_scanned(scan)))
 
 
-def _refuse_duplicate(first: Scan, second: Scan) -> None:
-    """Compare voxels, not paths, so that a copy under another name or type is caught too."""
-    if first.grid.size != second.grid.size:
-        return
-    middle = len(first.voxels) // 2
-    if all(np.array_equal(first.voxels[part], second.voxels[part]) for part in (middle, ...)):
-        raise InputError(f"{first.name} and {second.name} are the same image. Give each sequence once.")
+def _noted(scan: StudyScan, note: str) -> StudyScan:
+    return replace(scan, notes=(*scan.notes, f"{scan.role}: {note}"))
 
 
-def _refuse_disjoint(reference: Scan, others: list[Scan]) -> None:
+def _refuse_apart_or_alike(reference: Scan, others: Sequence[Scan]) -> None:
+    """Values are compared, not paths, so that a copy that was renamed, rescaled or reordered is caught."""
+    tissue = tissue_points(reference.image)
     for scan in others:
-        probe = Grid.around(reference.grid.corners_ras(), spacing_mm=8)
-        tissue = [_tissue(each, probe) for each in (reference, scan)]
-        if (tissue[0] & tissue[1]).sum() <= _MIN_SHARED_FRACTION * min(each.sum() for each in tissue):
+        if not scan.grid.contains(tissue.mean(0)) and not reference.grid.contains(
+            tissue_points(scan.image).mean(0)
+        ):
             raise InputError(
                 f"{scan.name} does not overlap {reference.name}. Give sequences of one examination."
             )
+    points = tissue[:: 1 + len(tissue) // _COMPARED_POINTS]
+    sampled = [(scan, values_at_points(scan.image, points)) for scan in (reference, *others)]
+    for (first, its), (second, theirs) in itertools.combinations(sampled, 2):
+        if _correlation(its, theirs) > _SAME_IMAGE_CORRELATION or _same_voxels(first, second):
+            raise InputError(f"{first.name} and {second.name} are the same image. Give each sequence once.")
 
 
-def _tissue(scan: Scan, probe: Grid) -> np.ndarray:
-    return resample(scan.image, probe, "nearest", outside=-np.inf) > scan.voxels[::4, ::4, ::4].mean()
+def _correlation(first: np.ndarray, second: np.ndarray) -> float:
+    seen = np.isfinite(first + second)
+    varied = seen.sum() > 2 and np.ptp(first[seen]) > 0 and np.ptp(second[seen]) > 0
+    return float(np.corrcoef(first[seen], second[seen])[0, 1]) if varied else 0.0
+
+
+def _same_voxels(first: Scan, second: Scan) -> bool:
+    parts = len(first.voxels) // 2, ...
+    return first.grid.size == second.grid.size and all(
+        np.array_equal(first.voxels[part], second.voxels[part]) for part in parts
+    )
+
+
+def _aligned(scan: StudyScan, sequence: str, reference: Scan, aligner: Aligner) -> StudyScan:
+    alignment = aligner.align(scan.image)
+    if not alignment.succeeded:
+        raise InputError(
+            f"{scan.name} could not be aligned with {reference.name}: their anatomy does not agree. "
+            f"Check that they are one patient's, or leave it out with --{sequence} none."
+        )
+    scan = replace(scan, image=moved(scan.image, alignment.motion), alignment=alignment)
+    if alignment.travel_mm:
+        amount = f"{alignment.travel_mm:.1f} mm and {alignment.rotation_degrees:.1f}°"
+        scan = _noted(scan, f"moved by {amount} to align it with {reference.role}.")
+    if alignment.doubtful:
+        scan = _noted(scan, f"it agrees poorly with {reference.role}. Check the alignment and the patient.")
+    return scan

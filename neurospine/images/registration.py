@@ -8,7 +8,7 @@ import SimpleITK as sitk
 
 from neurospine.images.grid import LPS_TO_RAS, Floats, Grid
 from neurospine.images.motion import moved_grid, rigid
-from neurospine.images.similarity import Values, depths, spread_of, tissue_points, values_at
+from neurospine.images.similarity import Values, depths, spread_of, tissue_points, values_at_points
 
 _FLIP = np.diag([*LPS_TO_RAS, 1])
 _OBLIQUE_DEGREES = 17, 11, 23
@@ -94,8 +94,7 @@ class Target:
         lattice = Grid.around((0, 0, 0), spacing_mm, semi_axes_mm.max())
         lattice = moved_grid(lattice, rigid(_OBLIQUE_DEGREES, (0, 0, 0)))
         offsets = lattice.to_ras(np.moveaxis(np.indices(lattice.shape), 0, -1))
-        image = self._pyramid.at(level)
-        values = values_at(image, np.moveaxis(Grid.of(image).to_index(self._centre_ras + offsets), -1, 0))
+        values = values_at_points(self._pyramid.at(level), self._centre_ras + offsets)
         return lattice, np.where(depths(offsets, self._spread) < level.reach, values, np.nan)
 
 

@@ -14,11 +14,11 @@ from neurospine.errors import InputError
 from neurospine.images.boxes import Box
 from neurospine.images.grid import Grid
 from neurospine.images.limits import check_size
-from neurospine.images.read import load
+from neurospine.images.read import Loaded, load
 from neurospine.images.resample import crop
 from neurospine.images.shear import upright
 
-ImageSource: TypeAlias = sitk.Image | str | PathLike[str]
+ImageSource: TypeAlias = sitk.Image | Loaded | str | PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,9 @@ def open_scan(source: ImageSource, role: str, *, allow_slice: bool = False) -> S
 
     With `allow_slice`, a 2D image becomes a volume of one slice.
     """
-    image, path, notes = (source, None, []) if isinstance(source, sitk.Image) else load(source)
+    if isinstance(source, str | PathLike):
+        source = load(source)
+    image, path, notes = source if isinstance(source, Loaded) else (source, None, [])
     name = Scan(image, role, path).name
     check_size(name, image.GetSize())
     if (count := volume_count(image)) > 1:

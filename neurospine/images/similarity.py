@@ -130,6 +130,10 @@ def values_at(image: sitk.Image, indices: Floats) -> Values:
     return ndimage.map_coordinates(voxels, indices, np.float32, order=1, cval=np.nan)
 
 
+def values_at_points(image: sitk.Image, points_ras: Floats) -> Values:
+    return values_at(image, np.moveaxis(Grid.of(image).to_index(points_ras), -1, 0))
+
+
 def _standardised(patches: Values) -> Floats:
     flat = patches.reshape(len(patches), -1).astype(float)
     flat -= flat.mean(1, keepdims=True)

@@ -2,14 +2,19 @@
 
 Outlines the whole tumour (WT), tumour core (TC) and enhancing tumour (ET), and measures their
 volumes and RANO diameters. The skull may be on or off. WT needs T2 or FLAIR; TC and ET need T1c.
+Sequences are found in STUDY, and aligned with one another.
 
 examples:
-  neurospine brain study -o result
+  neurospine brain dicom_folder -o result
+  neurospine brain dicom_folder --t1c 12 --t2 none -o result
   neurospine brain --t1c post.nii.gz --flair flair.nii.gz -o result --label "Case 12"
 """
 
+import functools
 from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from neurospine.cli.task import add_network_options, add_result_options, run_task
 
@@ -18,17 +23,60 @@ _SEQUENCE_HELP = {"t1": "T1 without contrast", "t1c": "T1 with contrast", "t2": 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "study", metavar="STUDY", type=Path, nargs="?", help="a folder whose sequences are recognised by name"
+        "study", metavar="STUDY", type=Path, nargs="?", help="a folder of DICOM series, or of named files"
     )
-    sequences = parser.add_argument_group("sequences (each overrides what STUDY has)")
+    sequences = parser.add_argument_group(
+        "sequences",
+        "Each overrides what STUDY has: a file, a DICOM folder, a series number in STUDY, or none.",
+    )
     for name, text in _SEQUENCE_HELP.items():
         sequences.add_argument(f"--{name}", metavar="IMAGE", type=Path, help=text)
+    sequences.add_argument(
+        "--channels",
+        metavar="ORDER",
+        default="",
+        help="for a STUDY that is one 4D file, as in flair,t1,t1c,t2",
+    )
+    preparation = parser.add_argument_group("preparation")
+    preparation.add_argument(
+        "--no-align", dest="align", action="store_false", help="leave each sequence where its header puts it"
+    )
+    preparation.add_argument(
+        "--bias-correction", action="store_true", help="remove strong coil shading with N4"
+    )
     add_result_options(parser)
     add_network_options(parser)
 
 
 def run(arguments: Namespace) -> int:
-    from neurospine import brain
+    from tqdm import tqdm
 
-    options = {name: getattr(arguments, name) for name in (*_SEQUENCE_HELP, "device", "models")}
-    return run_task(arguments, lambda progress: brain.segment(arguments.study, **options, progress=progress))
+    from neurospine import brain
+    from neurospine.brain.choice import choose_sources
+
+    @functools.cache
+    def sources() -> Mapping[str, Any]:
+        given = {name: getattr(arguments, name) for name in _SEQUENCE_HELP}
+        chosen = choose_sources(arguments.study, given, arguments.channels)
+        if not arguments.quiet:
+            lines = (
+                f"{title + ':':7}{_described(chosen.get(name))}" for name, title in brain.SEQUENCES.items()
+            )
+            tqdm.write("\n".join([*lines, ""]))
+        return chosen
+
+    options = {name: getattr(arguments, name) for name in ("align", "bias_correction", "device", "models")}
+    return run_task(
+        arguments,
+        lambda progress: brain.segment(**sources(), **options, progress=progress),
+        image=lambda: _path_of(next(iter(sources().values()))),
+    )
+
+
+def _path_of(source: Any) -> Any:
+    """One of a file's channels is a tuple that holds that file's path."""
+    return source.path if isinstance(source, tuple) else source  # type: ignore[attr-defined]
+
+
+def _described(source: Any) -> str:
+    return "missing" if source is None else str(_path_of(source))
