@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from neurospine.brain.calibration import calibrated
 from neurospine.brain.inputs import REFINE_SPACING_MM, BrainStatistics, stacked
 from neurospine.brain.locate import Located
 from neurospine.brain.regions import REGIONS
@@ -16,7 +17,7 @@ from neurospine.images.grid import LPS_TO_RAS
 from neurospine.networks import SIDE_MULTIPLE, Model, Runner, nested_probabilities
 from neurospine.progress import Progress
 
-_MARGIN_MM = 8
+_MARGIN_MM = 10
 _MIN_SIDE_VOXELS = 2 * SIDE_MULTIPLE
 _MAX_GROWTHS = 3
 
@@ -46,7 +47,7 @@ def refine(
             if (grown := _grown(box, probabilities[0] > 0.5)) == box:
                 break
             box, probabilities = grown, probabilities_in(grown)
-        for name, probability in zip(REGIONS, probabilities, strict=True):
+        for name, probability in zip(REGIONS, calibrated(probabilities), strict=True):
             found[name].append(Mask.from_probability(probability, lattice.cropped(box), reference))
     return {name: Mask.union(masks, reference) for name, masks in found.items()}
 
