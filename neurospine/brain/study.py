@@ -37,14 +37,13 @@ def open_study(
     """The study's scans by sequence. The first is the reference: T1c, or else the first there is."""
     sources = choose_sources(folder, given, channels)
     scans = dict(zip(sources, in_threads(lambda name: _opened(sources[name], name), sources), strict=True))
-    for name, series in series_among(sources).items():
-        scans[name] = _noted(scans[name], f"{series.title} was used.")
     reference, *others = scans.values()
     _refuse_apart_or_alike(reference, others)
     if align and others:
         aligner = Aligner(reference.image)
         others = in_threads(lambda name: _aligned(scans[name], name, reference, aligner), list(scans)[1:])
-    return dict(zip(scans, (reference, *others), strict=True))
+    notes = *_choice_notes(sources), *_movement_notes(reference, others), *reference.notes
+    return dict(zip(scans, (replace(reference, notes=notes), *others), strict=True))
 
 
 def head_corners_ras(scan: Scan) -> np.ndarray:
@@ -60,8 +59,18 @@ def _opened(source: ImageSource, sequence: str) -> StudyScan:
     return StudyScan(**vars(as_scanned(scan)))
 
 
-def _noted(scan: StudyScan, note: str) -> StudyScan:
-    return replace(scan, notes=(*scan.notes, f"{scan.role}: {note}"))
+def _choice_notes(sources: Mapping[str, ImageSource]) -> list[str]:
+    chosen = [f"{SEQUENCES[name]} is {series.title}" for name, series in series_among(sources).items()]
+    return [f"{'; '.join(chosen)}."] * bool(chosen)
+
+
+def _movement_notes(reference: Scan, others: Sequence[StudyScan]) -> list[str]:
+    moves = [
+        f"{scan.role} by {scan.alignment.travel_mm:.1f} mm ({scan.alignment.rotation_degrees:.1f}°)"
+        for scan in others
+        if scan.alignment and scan.alignment.travel_mm
+    ]
+    return [f"Moved into alignment with {reference.role}: {', '.join(moves)}."] * bool(moves)
 
 
 def _refuse_apart_or_alike(reference: Scan, others: Sequence[Scan]) -> None:
@@ -101,10 +110,6 @@ def _aligned(scan: StudyScan, sequence: str, reference: Scan, aligner: Aligner) 
             f"{scan.name} could not be aligned with {reference.name}: their anatomy does not agree. "
             f"Check that they are one patient's, or leave it out with --{sequence} none."
         )
-    scan = replace(scan, image=moved(scan.image, alignment.motion), alignment=alignment)
-    if alignment.travel_mm:
-        amount = f"{alignment.travel_mm:.1f} mm and {alignment.rotation_degrees:.1f}°"
-        scan = _noted(scan, f"moved by {amount} to align it with {reference.role}.")
-    if alignment.doubtful:
-        scan = _noted(scan, f"it agrees poorly with {reference.role}. Check the alignment and the patient.")
-    return scan
+    doubt = f"{scan.role} agrees poorly with {reference.role}. Check the alignment and the patient."
+    notes = *scan.notes, *[doubt] * alignment.doubtful
+    return replace(scan, image=moved(scan.image, alignment.motion), alignment=alignment, notes=notes)

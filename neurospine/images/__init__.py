@@ -6,9 +6,10 @@ Arrays are indexed (k, j, i). Points are RAS millimetres, as in Slicer; only Sim
 from neurospine.images.alignment import Aligner, Alignment, align
 from neurospine.images.boxes import Box, bounding_box
 from neurospine.images.grid import Grid, Point, as_point, format_point
+from neurospine.images.header import Header
 from neurospine.images.mask import Mask
 from neurospine.images.motion import moved
-from neurospine.images.read import read_image
+from neurospine.images.read import read_header, read_image
 from neurospine.images.resample import resample
 from neurospine.images.scan import ImageSource, Scan, open_scan
 from neurospine.images.write import write_image
@@ -18,6 +19,7 @@ __all__ = [
     "Alignment",
     "Box",
     "Grid",
+    "Header",
     "ImageSource",
     "Mask",
     "Point",
@@ -28,6 +30,7 @@ __all__ = [
     "format_point",
     "moved",
     "open_scan",
+    "read_header",
     "read_image",
     "resample",
     "write_image",

@@ -1,7 +1,6 @@
 """Align scans of one head rigidly, whatever their contrasts, and know when that has failed."""
 
 import functools
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +15,8 @@ from neurospine.images.similarity import Fit, Probe, tissue_points
 _SURE_AGREEMENT, _MIN_AGREEMENT = 0.17, 0.12
 _PEAK_WITHIN_MM = 2.5
 _CLEAR_GAIN = 1.15
-_IN_PLACE_MM, _IN_PLACE_ON_ONE_GRID_MM = 0.5, 1.0
+_IN_PLACE_MM, _ONE_GRID_MM, _ONE_MASK_PEAK_MM = 0.5, 1.0, 4.0
+_STRIPPED_TISSUE_SHARE, _MASK_MISFIT_SHARE = 0.8, 0.01
 _START_DEGREES = 30
 
 
@@ -57,37 +57,35 @@ class Aligner:
         one_grid = Grid.of(image).matches(Grid.of(self._reference))
         if one_grid:
             as_given = self._judged(image, np.eye(4))
-            if _is_sure(as_given) and as_given.fit.offset_mm < _IN_PLACE_ON_ONE_GRID_MM:
+            within_mm = _ONE_MASK_PEAK_MM if _cut_by_one_mask(image, self._reference) else _ONE_GRID_MM
+            if as_given.succeeded and as_given.fit.offset_mm < within_mm:
                 return as_given
-        best = None
-        for motion in self._attempts(image):
-            found = self._judged(image, motion)
-            if best is None or found.fit.agreement > best.fit.agreement * _CLEAR_GAIN:
-                best = found
-            if _is_sure(best):
-                break
-        assert best is not None
-        in_place = best.travel_mm < (_IN_PLACE_ON_ONE_GRID_MM if one_grid else _IN_PLACE_MM)
+        moving = Pyramid(image)
+        best = self._refined(image, moving, self._target.register(moving, np.eye(4), COARSE))
+        if best.doubtful:
+            best = _better(best, self._refined(image, moving, self._start_from_afar(image, moving)))
+        in_place = best.travel_mm < (_ONE_GRID_MM if one_grid else _IN_PLACE_MM)
         return Alignment(np.eye(4), 0.0, best.fit) if in_place else best
 
     @functools.cached_property
     def _target(self) -> Target:
         return Target(self._reference)
 
-    def _attempts(self, image: sitk.Image) -> Iterator[Floats]:
-        """From where the header puts the image, which nearly always does; then from further afield."""
-        moving, register = Pyramid(image), self._target.register
-        from_header = register(moving, register(moving, np.eye(4), COARSE)[0], FINE)[0]
-        yield from_header
-        yield register(moving, from_header, INTERIOR)[0]
+    def _refined(self, image: sitk.Image, moving: Pyramid, start: Floats) -> Alignment:
+        whole = self._judged(image, self._target.register(moving, start, FINE))
+        if not whole.doubtful and whole.fit.offset_mm < _PEAK_WITHIN_MM:
+            return whole
+        return _better(whole, self._judged(image, self._target.register(moving, whole.motion, INTERIOR)))
+
+    def _start_from_afar(self, image: sitk.Image, moving: Pyramid) -> Floats:
+        """Put centre on centre, and try a turn each way about each axis."""
         centre = self._probe.centre_ras
         centred = rigid((0, 0, 0), centre - tissue_points(image).mean(0))
         turns = np.vstack([np.zeros(3), np.eye(3), -np.eye(3)]) * _START_DEGREES
-        rough = [register(moving, rigid(turn, (0, 0, 0), centre) @ centred, COARSE)[0] for turn in turns]
-        rough.sort(key=lambda motion: -self._probe.fit(image, motion).agreement)
-        from_centre = register(moving, rough[0], FINE)[0]
-        yield from_centre
-        yield register(moving, from_centre, INTERIOR)[0]
+        rough = [
+            self._target.register(moving, rigid(turn, (0, 0, 0), centre) @ centred, COARSE) for turn in turns
+        ]
+        return max(rough, key=lambda motion: self._probe.fit(image, motion).agreement)
 
     def _judged(self, image: sitk.Image, motion: Floats) -> Alignment:
         return Alignment(motion, self._probe.travel_mm(motion), self._probe.fit(image, motion))
@@ -98,5 +96,13 @@ def align(image: sitk.Image, reference: sitk.Image) -> Alignment:
     return Aligner(reference).align(image)
 
 
-def _is_sure(alignment: Alignment) -> bool:
-    return not alignment.doubtful and alignment.fit.offset_mm < _PEAK_WITHIN_MM
+def _better(first: Alignment, second: Alignment) -> Alignment:
+    return second if second.fit.agreement > first.fit.agreement * _CLEAR_GAIN else first
+
+
+def _cut_by_one_mask(first: sitk.Image, second: sitk.Image) -> bool:
+    """Then they were aligned before, and only a plain misfit is a reason to look again."""
+    values, others = (sitk.GetArrayViewFromImage(image)[::5, ::5, ::5] for image in (first, second))
+    inside = np.count_nonzero(values)
+    stripped = np.count_nonzero(values > values.mean()) > _STRIPPED_TISSUE_SHARE * inside
+    return bool(stripped and np.count_nonzero((values != 0) != (others != 0)) < _MASK_MISFIT_SHARE * inside)

@@ -10,9 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import SimpleITK as sitk
 
 from neurospine.errors import InputError
+from neurospine.images.grid import LPS_TO_RAS, Grid
+from neurospine.images.header import Header
 from neurospine.images.limits import MAX_VALUES, check_size
 from neurospine.images.paths import itk_can_open, scratch_folder, tail
 
@@ -57,33 +60,55 @@ class _Layout:
     def is_packed(self) -> bool:
         return self.field("encoding") in ("gzip", "gz") or self.field("CompressedData") == "true"
 
+    @property
+    def unit(self) -> str:
+        return next(iter(re.findall(r'"(.*?)"', self.field("space units"))), "mm")
+
     def field(self, name: str) -> str:
         found = re.search(rb"^%b *[:=] *(.*)" % name.encode(), self.text, re.MULTILINE)
         return found[1].decode("latin-1").strip().lower() if found else ""
 
 
+def itk_header(path: Path) -> Header:
+    layout = _Layout.of(path)
+    with _reader(layout) as reader:
+        size, axes = reader.GetSize(), reader.GetDimension()
+        matrix = np.eye(max(axes, 3) + 1)
+        matrix[:axes, :axes] = np.reshape(reader.GetDirection(), (axes, axes)) * reader.GetSpacing()
+        matrix[:axes, -1] = reader.GetOrigin()
+        to_ras = matrix[:3, [0, 1, 2, -1]] * LPS_TO_RAS[:, None] * _UNITS_MM.get(layout.unit, 1)
+        files = list(dict.fromkeys([path, layout.data or path]))
+        volumes = math.prod(size[3:]) * reader.GetNumberOfComponents()
+        return Header(Grid.from_ijk_to_ras((*size, 1)[2::-1], to_ras), files, volumes)
+
+
 def read_with_itk(path: Path) -> tuple[sitk.Image, list[str]]:
     """The image, with the header's fields as its metadata, and notes on it."""
     layout = _Layout.of(path)
+    with _reader(layout) as reader:
+        image = reader.Execute()
+    if layout.data and layout.is_packed and not _has_checksum(image, layout.data):
+        _test_unpacking(layout.data, layout.start)
+    if layout.unit not in _UNITS_MM:
+        return image, []
+    image.SetSpacing(np.multiply(image.GetSpacing(), _UNITS_MM[layout.unit]))
+    image.SetOrigin(np.multiply(image.GetOrigin(), _UNITS_MM[layout.unit]))
+    return image, [f"the header's lengths are in {layout.unit}, and were converted to mm."]
+
+
+@contextlib.contextmanager
+def _reader(layout: _Layout) -> Iterator[sitk.ImageFileReader]:
     sizes = [int(side) for side in (layout.field("sizes") or layout.field("DimSize")).split()]
-    check_size(path, sorted(sizes, reverse=True))
+    check_size(layout.path, sorted(sizes, reverse=True))
     with _openable(layout) as name:
         reader = sitk.ImageFileReader()
         reader.SetImageIO("NrrdImageIO" if layout.text.startswith(b"NRRD") else "MetaImageIO")
         reader.SetFileName(str(name))
         reader.ReadImageInformation()
-        check_size(path, reader.GetSize(), reader.GetNumberOfComponents())
+        check_size(layout.path, reader.GetSize(), reader.GetNumberOfComponents())
         if layout.data and layout.data.stat().st_size - layout.start < _stated_bytes(layout, reader):
             raise EOFError
-        image = reader.Execute()
-    if layout.data and layout.is_packed and not _has_checksum(image, layout.data):
-        _test_unpacking(layout.data, layout.start)
-    unit = next(iter(re.findall(r'"(.*?)"', layout.field("space units"))), "")
-    if unit not in _UNITS_MM:
-        return image, []
-    image.SetSpacing([step * _UNITS_MM[unit] for step in image.GetSpacing()])
-    image.SetOrigin([place * _UNITS_MM[unit] for place in image.GetOrigin()])
-    return image, [f"the header's lengths are in {unit}, and were converted to mm."]
+        yield reader
 
 
 @contextlib.contextmanager

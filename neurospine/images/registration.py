@@ -56,8 +56,8 @@ class Target:
         self._centre_ras, self._spread = tissue.mean(0), spread_of(tissue)
         self._samples = functools.cache(self._sampled)
 
-    def register(self, moving: Pyramid, start: Floats, level: Level) -> tuple[Floats, float]:
-        """The motion that carries the moving image onto this one, and their mutual information."""
+    def register(self, moving: Pyramid, start: Floats, level: Level) -> Floats:
+        """The motion that carries the moving image onto this one."""
         lattice, values = self._samples(level)
         from_centre = rigid((0, 0, 0), self._centre_ras)
         begun = _FLIP @ np.linalg.inv(start) @ from_centre @ _FLIP
@@ -78,11 +78,11 @@ class Target:
         try:
             method.Execute(lattice.image(np.nan_to_num(values)), moving.at(level))
         except RuntimeError:  # The images ceased to overlap.
-            return start, 0.0
+            return start
         found = np.eye(4)
         found[:3, :3] = np.reshape(transform.GetMatrix(), (3, 3))
         found[:3, 3] = transform.GetTranslation()
-        return from_centre @ _FLIP @ np.linalg.inv(begun @ found) @ _FLIP, -method.GetMetricValue()
+        return from_centre @ _FLIP @ np.linalg.inv(begun @ found) @ _FLIP
 
     def _sampled(self, level: Level) -> tuple[Grid, Values]:
         """On an oblique lattice, whose points fall at every fraction of a voxel and so favour no position.

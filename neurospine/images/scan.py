@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from neurospine.errors import InputError
 from neurospine.images.boxes import Box
 from neurospine.images.grid import Grid
-from neurospine.images.limits import check_size
+from neurospine.images.limits import check_one_volume, check_size
 from neurospine.images.read import Loaded, load
 from neurospine.images.resample import crop
 from neurospine.images.shear import upright
@@ -74,11 +74,8 @@ def open_scan(source: ImageSource, role: str, *, allow_slice: bool = False) -> S
     image, path, notes = source if isinstance(source, Loaded) else (source, None, [])
     name = Scan(image, role, path).name
     check_size(name, image.GetSize())
-    if (count := volume_count(image)) > 1:
-        raise InputError(f"{name} holds {count} volumes or channels. Save each as its own 3D image.")
+    check_one_volume(name, image.GetSize(), volume_count(image), allow_slice=allow_slice)
     (image,) = volumes_of(image)
-    if min(image.GetSize()) == 1 and not allow_slice:
-        raise InputError(f"{name} is a single 2D slice. Give the whole 3D volume.")
     image, tilt_notes = upright(image, name)
     return Scan(image, role, path, tuple(f"{role}: {note}" for note in (*notes, *tilt_notes)))
 

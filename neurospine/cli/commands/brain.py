@@ -37,6 +37,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         default="",
         help="for a STUDY that is one 4D file, as in flair,t1,t1c,t2",
     )
+    add_settings(parser)
+    add_result_options(parser)
+    add_network_options(parser)
+
+
+def add_settings(parser: ArgumentParser) -> None:
+    """The options that apply to any study, and so to a batch."""
     preparation = parser.add_argument_group("preparation")
     preparation.add_argument(
         "--no-align", dest="align", action="store_false", help="leave each sequence where its header puts it"
@@ -44,8 +51,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     preparation.add_argument(
         "--bias-correction", action="store_true", help="remove strong coil shading with N4"
     )
-    add_result_options(parser)
-    add_network_options(parser)
+
+
+def settings(arguments: Namespace) -> dict[str, Any]:
+    return {"align": arguments.align, "bias_correction": arguments.bias_correction}
 
 
 def run(arguments: Namespace) -> int:
@@ -65,7 +74,7 @@ def run(arguments: Namespace) -> int:
             tqdm.write("\n".join([*lines, ""]))
         return chosen
 
-    options = {name: getattr(arguments, name) for name in ("align", "bias_correction", "device", "models")}
+    options = settings(arguments) | {"device": arguments.device, "models": arguments.models}
     return run_task(
         arguments,
         lambda progress: brain.segment(**sources(), **options, progress=progress),

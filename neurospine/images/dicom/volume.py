@@ -11,6 +11,7 @@ from neurospine.images.dicom.frames import Frame
 from neurospine.images.dicom.pixels import read_pixels
 from neurospine.images.dicom.series import SAME_POSITION_MM, Series
 from neurospine.images.grid import LPS_TO_RAS, Floats, Grid
+from neurospine.images.header import Header
 from neurospine.images.limits import check_size
 from neurospine.parallel import in_threads
 
@@ -22,8 +23,27 @@ _MAX_REFINEMENT = 8
 _MAX_SIDEWAYS_PIXELS = 0.5
 
 
+def series_header(series: Series) -> Header:
+    return Header(_planned(series)[1], series.files)
+
+
 def read_series(series: Series) -> tuple[sitk.Image, list[str]]:
     """The image in rescaled values, and notes on it. Under a gantry tilt its grid is sheared."""
+    series, grid = _planned(series)
+    voxels = _rescaled(series.frames)
+    heights_mm = series.heights_mm - series.heights_mm[0]
+    if _is_even(heights_mm):
+        return grid.image(voxels), []
+    steps, count = np.diff(heights_mm), grid.shape[0]
+    note = (
+        f"slices are missing or unevenly spaced ({steps.min():.3g} to {steps.max():.3g} mm apart), so they "
+        f"were resampled by their true positions to {heights_mm[-1] / (count - 1):.3g} mm."
+    )
+    return grid.image(_evenly(voxels, heights_mm, count)), [note]
+
+
+def _planned(series: Series) -> tuple[Series, Grid]:
+    """The slices to read, and the grid that they will fill."""
     name = f"{series.path}, {series.title},"
     if series.damaged:
         raise InputError(f"{series.damaged[0]} is cut short or damaged. Copy or export the series again.")
@@ -33,19 +53,9 @@ def read_series(series: Series) -> tuple[sitk.Image, list[str]]:
         raise InputError(f"{name} gives no position for each of its frames. Export it as single slices.")
     check_size(name, (*series.first.shape[::-1], len(series.frames)))
     series = _without_repeats(series, name)
-    heights_mm = series.heights_mm - series.heights_mm[0]
-    count = _even_count(heights_mm, name)
+    count = _even_count(series.heights_mm - series.heights_mm[0], name)
     check_size(name, (*series.first.shape[::-1], count))
-    grid = _grid(series, count, name)
-    voxels = _rescaled(series.frames)
-    if _is_even(heights_mm):
-        return grid.image(voxels), []
-    steps = np.diff(heights_mm)
-    note = (
-        f"slices are missing or unevenly spaced ({steps.min():.3g} to {steps.max():.3g} mm apart), so they "
-        f"were resampled by their true positions to {heights_mm[-1] / (count - 1):.3g} mm."
-    )
-    return grid.image(_evenly(voxels, heights_mm, count)), [note]
+    return series, _grid(series, count, name)
 
 
 def _without_repeats(series: Series, name: str) -> Series:
