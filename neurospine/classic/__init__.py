@@ -1,0 +1,1 @@
+"""Methods that need no trained model, and so no torch."""

@@ -1,0 +1,151 @@
+"""Heights, height loss and trabecular attenuation of each vertebra. No network is involved."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import SimpleITK as sitk
+from numpy.typing import NDArray
+
+from neurospine.images import Grid, Mask, Point
+from neurospine.images.grid import Floats
+from neurospine.spine.body import Body, find_body, rough_body_centre
+from neurospine.spine.cuts import is_cut_across, meets_padding, reaches_edge
+from neurospine.spine.inputs import Calibration
+from neurospine.spine.levels import BONE, C2, L5, LEVELS, SACRUM_NAME, in_order, value_of
+from neurospine.spine.numbering import Numbering
+from neurospine.spine.trabecular import trabecular_region
+
+GENANT_RANGES = "under 20%", "20–25%", "25–40%", "over 40%"
+
+_METAL_HU, _MIN_METAL_MM3 = 2500, 20
+_MIN_REGION_MM3 = 30
+_L5_BACK_WALL = 0.9
+"""A healthy L5 is this much lower at the back than L4."""
+
+
+@dataclass(frozen=True)
+class Vertebra:
+    """Figures are None where they cannot be had: in C1 and C2, and in a vertebra that the scan has `cut`.
+
+    `height_loss_percent` is the greatest of the three losses, and `deformity` names which.
+    """
+
+    level: str
+    label_value: int
+    centre_ras: Point
+    volume_ml: float
+    cut: bool
+    metal: bool = False
+    anterior_height_mm: float | None = None
+    middle_height_mm: float | None = None
+    posterior_height_mm: float | None = None
+    height_loss_percent: float | None = None
+    deformity: str | None = None
+    genant_grade: int | None = None
+    genant_range: str | None = None
+    trabecular_hu: float | None = None
+    trabecular_sd_hu: float | None = None
+    trabecular_region_ml: float | None = None
+    body: Body | None = None
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """Vertebrae come from the head down. `values_are_hu` is None if there was no scan to look at."""
+
+    vertebrae: tuple[Vertebra, ...]
+    levels_estimated: bool
+    level_anchors: tuple[str, ...]
+    values_are_hu: bool | None
+    sacrum_volume_ml: float | None
+    bone_volume_ml: float | None
+
+
+def measure(
+    masks: Mapping[str, Mask], image: sitk.Image | None = None, numbering: Numbering | None = None
+) -> Measurements:
+    """Measure masks named C1 to L6, Sacrum or Bone. Attenuation needs the CT `image`."""
+    masks = in_order({name: mask.onto(Grid.of(image)) if image else mask for name, mask in masks.items()})
+    voxels = sitk.GetArrayViewFromImage(image) if image else None
+    is_hu = None if voxels is None else Calibration.of(voxels).is_hu
+    bones = {name: mask for name, mask in masks.items() if name in LEVELS and name != SACRUM_NAME}
+    centres = {
+        value_of(name): rough_body_centre(mask)
+        for name, mask in bones.items()
+        if value_of(name) > C2 and not is_cut_across(mask)
+    }
+    vertebrae = [_vertebra(name, mask, centres, voxels if is_hu else None) for name, mask in bones.items()]
+    numbering = numbering or Numbering()
+    return Measurements(
+        tuple(_with_height_loss(vertebra, vertebrae) for vertebra in vertebrae),
+        numbering.estimated and bool(vertebrae),
+        numbering.anchors,
+        is_hu,
+        *(masks[name].volume_ml if name in masks else None for name in (SACRUM_NAME, BONE.name)),
+    )
+
+
+def genant_grade(loss_percent: float) -> int:
+    """By the whole percentage, as it is shown. A loss of 25% counts as grade 2."""
+    shown = round(loss_percent)
+    return (shown >= 20) + (shown >= 25) + (shown > 40)
+
+
+def _vertebra(
+    name: str, mask: Mask, centres: Mapping[int, Floats], hu: NDArray[np.generic] | None
+) -> Vertebra:
+    value = value_of(name)
+    cut, body = is_cut_across(mask), None
+    if value in centres:
+        along = centres.get(value - 1, centres[value]) - centres.get(value + 1, centres[value])
+        is_upright = along[2] > np.linalg.norm(along) / 3
+        body = find_body(mask, centres[value], along if is_upright else np.array([0, 0, 1.0]))
+        cut = reaches_edge(mask, body) or bool(body and hu is not None and meets_padding(mask, body, hu))
+    dense = 0 if hu is None else np.count_nonzero(hu[mask.box][mask.voxels].astype(np.float32) > _METAL_HU)
+    metal = bool(dense * mask.grid.voxel_volume_mm3 >= _MIN_METAL_MM3)
+    vertebra = Vertebra(name, value, mask.centre_ras, mask.volume_ml, cut, metal)
+    if cut or body is None:
+        return vertebra
+    anterior, middle, posterior = body.heights_mm
+    vertebra = replace(
+        vertebra,
+        anterior_height_mm=anterior,
+        middle_height_mm=middle,
+        posterior_height_mm=posterior,
+        body=body,
+    )
+    if hu is None or metal or (region := trabecular_region(mask, body)).volume_mm3 < _MIN_REGION_MM3:
+        return vertebra
+    values = hu[region.box][region.voxels].astype(float)
+    return replace(
+        vertebra,
+        trabecular_hu=float(values.mean()),
+        trabecular_sd_hu=float(values.std()),
+        trabecular_region_ml=region.volume_ml,
+    )
+
+
+def _with_height_loss(vertebra: Vertebra, all_vertebrae: list[Vertebra]) -> Vertebra:
+    if vertebra.body is None:
+        return vertebra
+    anterior, middle, posterior = vertebra.body.heights_mm
+    ratios = {"wedge": anterior / posterior, "biconcave": middle / posterior}
+    neighbours = [
+        other.body.heights_mm[2]
+        for other in all_vertebrae
+        if other.body and abs(other.label_value - vertebra.label_value) == 1
+    ]
+    if neighbours:
+        usual = _L5_BACK_WALL if vertebra.label_value >= L5 else 1
+        ratios["crush"] = posterior / (usual * float(np.mean(neighbours)))
+    deformity = min(ratios, key=ratios.__getitem__)
+    loss = max(0.0, 100 * (1 - ratios[deformity]))
+    grade = genant_grade(loss)
+    return replace(
+        vertebra,
+        height_loss_percent=loss,
+        deformity=deformity if grade else None,
+        genant_grade=grade,
+        genant_range=GENANT_RANGES[grade],
+    )

@@ -1,0 +1,138 @@
+"""Run the network: over the whole scan at 3 mm to find the spine, then along the spine at 1.25 mm."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import SimpleITK as sitk
+from numpy.typing import NDArray
+
+from neurospine.images import Box, Grid, Mask
+from neurospine.images.boxes import (
+    box_between,
+    box_shape,
+    box_start,
+    is_empty,
+    overlap,
+    paste,
+    shifted,
+    widened,
+)
+from neurospine.networks import SIDE_MULTIPLE, Model, Runner
+from neurospine.progress import Progress, silent
+from neurospine.spine import inputs
+from neurospine.spine.inputs import Calibration
+
+CERTAIN_LOGIT = 12.0
+
+_BODY_HU = -300
+_MIN_PIECE_ML, _MAX_GAP_MM = 2.0, 45
+_MARGIN_MM = 9
+_SLAB_VOXELS, _SLAB_CONTEXT_VOXELS = 176, 16
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What the network says. `bone` is a logit on `grid`; the rest describe each voxel where it is positive.
+
+    `voxels` are (k, j, i) indices, and `votes` are where each puts its vertebra's centre, likewise.
+    `levels` are fractional label values, good to about one level; `sacral` is a probability.
+    """
+
+    grid: Grid
+    bone: NDArray[np.float32]
+    voxels: NDArray[np.intp]
+    votes: NDArray[np.float32]
+    levels: NDArray[np.float32]
+    sacral: NDArray[np.float32]
+
+
+def locate(image: sitk.Image, calibration: Calibration, model: Model, runner: Runner) -> Mask:
+    """A rough mask of the spine, which is empty if there is none."""
+    whole = Grid.around(Grid.of(image).corners_ras(), inputs.LOCATE_SPACING_MM)
+    hu = calibration.resampled(_thinned(image), whole)
+    body = Mask.from_array(hu > _BODY_HU, whole).parts()
+    if not body:
+        return Mask.empty(whole)
+    box = _network_sized(Mask.union([part for part in body if part.count > body[0].count / 4], whole).box)
+    channel = np.full(box_shape(box), inputs.AIR_HU, np.float32)
+    paste(hu, whole.box, channel, box)
+    grid = whole.cropped(box)
+    pieces = Mask.from_array(runner.run(model, inputs.network_input(channel)[None])[0] > 0, grid).parts()
+    return _one_column([piece for piece in pieces if piece.volume_ml >= _MIN_PIECE_ML], grid)
+
+
+def survey(
+    image: sitk.Image,
+    calibration: Calibration,
+    column: Mask,
+    model: Model,
+    runner: Runner,
+    progress: Progress = silent,
+) -> Survey:
+    """Look closely at the spine, in slabs that follow its curves."""
+    points = column.grid.to_ras(np.argwhere(column.voxels) + box_start(column.box))
+    grid = Grid.around(points, inputs.SURVEY_SPACING_MM, _MARGIN_MM)
+    bone = np.full(grid.shape, -CERTAIN_LOGIT, np.float32)
+    in_scan = grid.box_around(Grid.of(image).corners_ras())
+    slabs, found, outputs = list(_slabs(grid, points)), [], []
+    for done, (seen, kept) in enumerate(slabs):
+        progress(done / len(slabs), "Outlining the spine")
+        kept = overlap(kept, in_scan)
+        channel = inputs.network_input(calibration.resampled(image, grid.cropped(seen)))
+        logits = runner.run(model, channel[None])[:, *shifted(kept, -box_start(seen))]
+        bone[kept] = logits[0].clip(-CERTAIN_LOGIT, CERTAIN_LOGIT)
+        found.append(np.argwhere(logits[0] > 0) + box_start(kept))
+        outputs.append(logits[1:, logits[0] > 0])
+    voxels, (sacral, *offsets, level) = np.concatenate(found), np.concatenate(outputs, axis=1)
+    return Survey(
+        grid,
+        bone,
+        voxels,
+        (voxels + np.column_stack(offsets) * inputs.OFFSET_UNIT_VOXELS).astype(np.float32),
+        level * inputs.LEVEL_UNIT + inputs.MIDDLE_LEVEL,
+        np.tanh(sacral / 2) / 2 + 0.5,
+    )
+
+
+def _thinned(image: sitk.Image) -> sitk.Image:
+    """Voxels about 1.5 mm apart are enough to find the spine, and far quicker than averaging them all."""
+    steps = [
+        min(max(1, round(1.6 / mm)), max(1, side // 2))
+        for mm, side in zip(image.GetSpacing(), image.GetSize(), strict=True)
+    ]
+    voxels, grid = sitk.GetArrayViewFromImage(image)[:: steps[2], :: steps[1], :: steps[0]], Grid.of(image)
+    return Grid.from_ijk_to_ras(voxels.shape, grid.ijk_to_ras * [*steps, 1]).image(voxels)
+
+
+def _one_column(pieces: list[Mask], grid: Grid) -> Mask:
+    """The largest piece, and those in line with it: metal or a lost vertebra can break a spine."""
+    column, others = pieces[:1], pieces[1:]
+    for piece in column:
+        reach = widened(piece.box, np.array([_MAX_GAP_MM, 6, 6]) // inputs.LOCATE_SPACING_MM)
+        near = [other for other in others if not is_empty(overlap(other.box, reach))]
+        others = [other for other in others if all(other is not one for one in near)]
+        column += near
+    return Mask.union(column, grid)
+
+
+def _slabs(grid: Grid, points_ras: NDArray[np.float64]) -> Iterator[tuple[Box, Box]]:
+    """Pairs of the box to run on and the box to keep of it."""
+    heights = grid.to_index(points_ras)[:, 0]
+    count = math.ceil((grid.shape[0] - 2 * _SLAB_CONTEXT_VOXELS) / _SLAB_VOXELS)
+    for low, high in itertools.pairwise(
+        np.linspace(0, grid.shape[0], max(count, 1) + 1).astype(int).tolist()
+    ):
+        bottom, top = max(low - _SLAB_CONTEXT_VOXELS, 0), min(high + _SLAB_CONTEXT_VOXELS, grid.shape[0])
+        across = grid.box_around(points_ras[(heights >= bottom) & (heights < top)], _MARGIN_MM)[1:]
+        seen = _network_sized((slice(bottom, top), *across))
+        yield seen, overlap(seen, (slice(low, high), *grid.box[1:]))
+
+
+def _network_sized(box: Box) -> Box:
+    shape = np.array(box_shape(box))
+    size = np.ceil(shape / SIDE_MULTIPLE).clip(2).astype(int) * SIDE_MULTIPLE
+    start = box_start(box) - (size - shape) // 2
+    return box_between(start, start + size)
