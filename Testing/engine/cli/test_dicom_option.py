@@ -1,18 +1,19 @@
 """`--dicom`, from the scanner's files to the archive's, for each task."""
 
 import json
+import math
 
 import numpy as np
 import pytest
 
-from neurospine import brain
+from neurospine import brain, spine
 from neurospine.cli import main
 from neurospine.images import Grid, read_image
 from neurospine.images.dicom import open_series
 from neurospine.results import read_segmentation
 from neurospine.results.dicom import export
 from Testing import data, dicom
-from Testing.dicom_export import figure, read_groups, read_segments, validation_errors
+from Testing.dicom_export import figure, line_ras, read_groups, read_segments, validation_errors
 
 
 def check_export(out, series):
@@ -36,6 +37,17 @@ def test_a_glioma_refers_to_its_t1c_among_the_studys_series(tmp_path):
     assert figure(groups["ET"], "Volume") == (record["regions"]["ET"]["volume_ml"], "cm3")
     t1c = open_series(tmp_path / "study@9").first.code("SeriesInstanceUID")
     assert t1c == groups["ET"]["Source Series for Segmentation"][0].UID
+
+
+def test_vertebrae_come_with_their_heights_and_the_lines_of_those(tmp_path):
+    dicom.write_series(spine.phantom(spacing_mm=2).image, tmp_path / "ct", modality="CT")
+    assert main(["spine", str(tmp_path / "ct"), "-o", str(tmp_path / "out"), "--dicom"]) == 0
+    record, groups = check_export(tmp_path / "out", tmp_path / "ct")
+    assert {vertebra["level"] for vertebra in record["vertebrae"]} <= groups.keys()
+    assert figure(groups["L2"], "Anterior height") == (
+        pytest.approx(math.dist(*line_ras(groups["L2 lines"], "Anterior height")), abs=0.01),
+        "mm",
+    )
 
 
 @pytest.mark.parametrize(

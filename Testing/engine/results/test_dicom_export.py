@@ -14,7 +14,7 @@ from scipy.spatial.transform import Rotation
 
 from neurospine import InputError
 from neurospine.brain import BrainResult
-from neurospine.images import Grid, Mask, read_image, write_image
+from neurospine.images import Grid, Mask, open_scan, read_image, write_image
 from neurospine.results import Code, Provenance, findings
 from neurospine.results.dicom import SourceSeries
 from Testing import dicom
@@ -51,7 +51,7 @@ def glioma(grid, series=None, **changes):
 def exported(folder, datasets):
     """Write a series, read it as a task would, and export a glioma on it."""
     dicom.write_datasets(datasets, folder / "series")
-    result = glioma(Grid.of(read_image(folder / "series")), folder / "series")
+    result = glioma(open_scan(folder / "series", "T1c").grid, folder / "series")
     result.save(folder / "out", dicom=True)
     return result, folder / "out"
 

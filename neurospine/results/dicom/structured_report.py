@@ -29,12 +29,15 @@ def build_report(
     groups = [_summary(result)]
     for segment in result.segments:
         finding = stated.get(segment.name, Finding(segment.name))
-        quantities = list(finding.quantities)
+        quantities = [replace(quantity, ends_ras=None) for quantity in finding.quantities]
         if not any(quantity.concept == VOLUME for quantity in quantities):
             quantities.insert(0, Quantity(VOLUME, segment.mask.volume_ml, CM3, method=VOXEL_SUM))
         terms = segment.kind.terminology
-        finding = replace(finding, quantities=quantities, type=finding.type or terms.type)
-        groups.append(_group(finding, source, segmentation, terms.region))
+        finding = replace(finding, type=finding.type or terms.type)
+        groups.append(_group(replace(finding, quantities=quantities), source, segmentation, terms.region))
+        # The template for a segment's measurements allows no coordinates.
+        if lengths := [quantity for quantity in finding.quantities if quantity.ends_ras]:
+            groups.append(_group(Finding(f"{segment.name} lines", lengths, finding.type), source))
     groups += [_group(finding, source) for finding in findings if finding.name not in result.masks]
     device = hd.sr.DeviceObserverIdentifyingAttributes(_DEVICE_UID, name=PRODUCT)
     report = hd.sr.MeasurementReport(
