@@ -195,6 +195,15 @@ def test_diameters_that_jump_on_an_unchanged_outline_count_only_if_placed_by_han
         assert any("outlines agree" in note for note in comparison.notes) != manual
 
 
+@pytest.mark.parametrize(("order", "limit"), [(1, 25), (-1, -50)])
+def test_a_change_of_shape_at_one_volume_crosses_the_products_threshold(order, limit):
+    dates = [
+        placed(dict.fromkeys(["TC", "ET"], ellipsoid(grid(), axes, LEFT)))
+        for axes in ((10, 10, 25), (16, 16, 10))
+    ]
+    assert crossed(compare(*dates[::order])) == {("ET", "product_sum_mm2", limit)}
+
+
 def test_a_tumour_without_enhancement_is_followed_on_its_extent():
     comparison = compare(date(oedema=[(LEFT, 20)]), date(oedema=[(LEFT, 16.5)]))
     assert crossed(comparison) == {("WT", "product_sum_mm2", -25)}

@@ -3,10 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from neurospine.brain.followup.changes import Change, Changes, Crossing
 from neurospine.brain.followup.growth import CHANGE_KINDS
+from neurospine.brain.followup.matching import NEAR_MM
+from neurospine.brain.rano import Diameters
 from neurospine.brain.regions import REGIONS
 from neurospine.images import Mask
+from neurospine.images.boxes import overlap
+from neurospine.images.grid import Floats
+from neurospine.images.motion import carried
 
 VOLUME_LIMITS_PERCENT = 40, -65
 PRODUCT_LIMITS_PERCENT = 25, -50
@@ -35,13 +42,29 @@ def _is_borne_out(crossing: Crossing, changes: Changes, maps: Mapping[str, Mask]
     volume, limit = changes.regions[crossing.region].volume_ml, crossing.limit_percent
     if not (maps and volume and limit):
         return True
-    compared = (each for each in changes.diameters if each.region == crossing.region)
+    targets = [each for each in changes.diameters if each.region == crossing.region and each.target]
+    if any(pair.manual for each in targets for pair in (*each.baseline, *each.followup)):
+        return True
     mapped = maps[CHANGE_KINDS[crossing.region][limit < 0].name]
-    return (
-        any(pair.manual for each in compared for pair in (*each.baseline, *each.followup))
-        or (volume.percent or 0) * (1 if limit > 0 else -1) >= _REAL_CHANGE_PERCENT
-        or mapped.volume_ml >= _REAL_CHANGE_ML
+    # Growth lies about the later lines, and shrinkage about the earlier.
+    motion = np.array(changes.baseline_to_followup_ras) if limit < 0 else np.eye(4)
+    nearby = Mask.union(
+        [
+            _about(pair, motion, mapped)
+            for each in targets
+            for pair in (each.baseline if limit < 0 else each.followup)
+        ],
+        mapped.grid,
     )
+    return (volume.percent or 0) * np.sign(
+        limit
+    ) >= _REAL_CHANGE_PERCENT or nearby.volume_ml >= _REAL_CHANGE_ML
+
+
+def _about(pair: Diameters, motion: Floats, mask: Mask) -> Mask:
+    ends = carried([*pair.longest_ends_ras, *pair.perpendicular_ends_ras], motion)
+    box = overlap(mask.grid.box_around(ends, NEAR_MM), mask.box)
+    return Mask.from_array(mask.within(box), mask.grid, box)
 
 
 def _crossings(changes: Changes) -> Iterator[Crossing]:
