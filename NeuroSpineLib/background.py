@@ -1,4 +1,4 @@
-"""The worker inside Slicer: one for all modules, polled by a timer, and asked about packages first."""
+"""The worker inside Slicer: one for all modules, polled by a timer."""
 
 import shutil
 import sys
@@ -47,6 +47,12 @@ class SlicerWorker(Worker):
 
 @cache
 def worker() -> SlicerWorker:
+    return SlicerWorker()
+
+
+@cache
+def batch_worker() -> SlicerWorker:
+    """A second one, so that a night's batch does not hold up the panels."""
     return SlicerWorker()
 
 

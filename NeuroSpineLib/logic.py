@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 import slicer
@@ -14,20 +14,24 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 from neurospine.errors import InputError
 from neurospine.evaluation import Evaluation, evaluate
-from neurospine.images import Mask
+from neurospine.images.boxes import enclosing
 from neurospine.results import Result, check_destination
 from NeuroSpineLib import background
 from NeuroSpineLib.dicom_export import with_dicom
-from NeuroSpineLib.scene import comparison, folders, tables, views, volumes
+from NeuroSpineLib.scene import comparison, folders, sources, tables, views, volumes
 from NeuroSpineLib.scene.result_nodes import MODULE_ATTRIBUTE, ResultNodes
 from NeuroSpineLib.scene.segments import ShownSegment
 from NeuroSpineLib.worker import calls, packages
 from NeuroSpineLib.worker.client import Job
 
+if TYPE_CHECKING:
+    from neurospine.batch import Cohort
+
 TaskResult = TypeVar("TaskResult", bound=Result[Any])
 
 RESULT_ROLE = "Result"
 _DISAGREEMENT_ROLE = "Disagreement"
+_BATCH_GRACE_S = 10
 EXPORT_GRACE_S = 120  # killing an export would leave its unfinished files in the user's folder
 
 
@@ -36,6 +40,9 @@ class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
 
     result_name: ClassVar[str]
     """What the segmentation node is called."""
+
+    task: ClassVar[str]
+    """The task's name in the engine."""
 
     models: ClassVar[Sequence[str]]
     """The shipped networks that the worker loads when the module is opened."""
@@ -46,6 +53,7 @@ class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
     def __init__(self) -> None:
         ScriptedLoadableModuleLogic.__init__(self)
         self.on_drawn: Callable[[ResultNodes, TaskResult], object] | None = None
+        self.on_batch_started: Callable[[Job], object] | None = None
 
     @abstractmethod
     def load_sample(self) -> dict[str, Any]:
@@ -62,8 +70,12 @@ class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
     def draw(self, nodes: ResultNodes, result: TaskResult) -> None:
         """Bring the result's markups up to date. Called after the run and after every edit."""
 
+    @abstractmethod
+    def reader(self) -> Callable[[Path], TaskResult]:
+        """The engine's function that reads a result folder as it is now, corrections included."""
+
     def prepare(self, nodes: ResultNodes, result: TaskResult) -> None:
-        """Called once for a new result: store what `measure` needs, and set how the segments look."""
+        """Called once for a new or reopened result: store what `measure` needs, and set how it looks."""
 
     def focus(self, result: TaskResult) -> Any:
         """The point that the slice views go to, or None."""
@@ -149,13 +161,14 @@ class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
             views.show_volume(volume)
         if any(result.masks.values()):
             views.jump_to(self.focus(result))
-            corners = result.grid.corners_ras(Mask.union(list(result.masks.values()), result.grid).box)
+            corners = result.grid.corners_ras(enclosing(mask.box for mask in result.masks.values()))
             views.frame_in_3d(corners.mean(0), float(np.linalg.norm(corners[0] - corners[-1])) / 2)
         nodes.segmentation.CreateClosedSurfaceRepresentation()
 
     def edit(self, segmentation: Any = None) -> None:
         """Open a result in the Segment Editor."""
         nodes = self.nodes(segmentation)
+        nodes.set_visible(True)
         views.open_segment_editor(nodes.segmentation, nodes.volume(), overlapping=self.segments_overlap)
 
     def start_export(
@@ -175,13 +188,41 @@ class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
                 "Slicer's Save can still write the segmentation and the tables."
             )
         result = replace(self.result(segmentation), images=nodes.scans())
-        save = partial(result.save, folder, label=label, overwrite=overwrite)
+        files = {role: file for role, volume in nodes.inputs().items() if (file := sources.file_of(volume))}
+        save = partial(calls.save, result, files, folder, label=label, overwrite=overwrite)
         call = with_dicom(save, nodes.volume()) if dicom else save
         return background.worker().submit(call, "Exporting", grace_s=EXPORT_GRACE_S)
 
     def export(self, segmentation: Any, folder: str | PathLike[str], **options: Any) -> Path:
         """Write the result folder from what is on screen, and return the path of its report."""
         return self.start_export(segmentation, folder, **options).wait()
+
+    def start_open(self, folder: str | PathLike[str]) -> Job:
+        call = partial(calls.reopened, self.reader(), Path(folder).expanduser().absolute())
+        return background.worker().submit(call, "Opening", then=self._add_reopened)
+
+    def open(self, folder: str | PathLike[str]) -> Any:
+        """Load a result folder and its scans, ready to edit. Returns the segmentation node."""
+        return self.start_open(folder).wait()
+
+    def start_batch(self, cases: str | PathLike[str], output: str | PathLike[str], **options: Any) -> Job:
+        from neurospine import batch  # It loads all three tasks, which opening one module need not.
+
+        if any(job.running for job in background.batch_worker().jobs):
+            raise InputError("A batch is running. Wait for it to finish, or cancel it.")
+        paths = (Path(path).expanduser().absolute() for path in (cases, output))
+        call = background.needing(packages.NETWORKS, partial(batch.run, self.task, *paths, **options))
+        job = background.batch_worker().submit(call, "Starting", grace_s=_BATCH_GRACE_S)
+        if self.on_batch_started:
+            self.on_batch_started(job)
+        return job
+
+    def batch(self, cases: str | PathLike[str], output: str | PathLike[str], **options: Any) -> "Cohort":
+        """Run a folder or a CSV of cases, with progress and Cancel in the panel. It leaves the scene alone.
+
+        The options are those of `neurospine.batch.run`.
+        """
+        return self.start_batch(cases, output, **options).wait()
 
     def start_evaluation(self, result: Any, reference: Any, **options: Any) -> Job:
         if result is reference and result is not None:
@@ -207,6 +248,18 @@ class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
         if not self._made(segmentation):
             raise InputError(f"Give a segmentation node that {self.moduleName} has made.")
         return ResultNodes(segmentation)
+
+    def _add_reopened(self, result: TaskResult) -> Any:
+        inputs = dict.fromkeys(result.provenance.inputs)
+        inputs |= {role: volumes.add_volume(image, role) for role, image in result.images.items()}
+        if result.images:
+            folders.add(f"{self.result_name} scans", filter(None, inputs.values()))
+        if lost := [role for role, volume in inputs.items() if volume is None]:
+            note = (
+                f"These scans are no longer where the run read them, and were not loaded: {', '.join(lost)}."
+            )
+            result = replace(result, run_notes=(*result.run_notes, note))
+        return self.add_result(replace(result, images={}), inputs, None)
 
     def _made(self, node: Any) -> bool:
         return any(nodes.segmentation is node for nodes in self.results())

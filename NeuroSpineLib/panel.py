@@ -1,11 +1,10 @@
-"""The panel that every module has: inputs, Apply, the result, evaluation and rare settings, in that order."""
+"""The panel that every module has: inputs, Apply, the result, evaluation, batches and rare settings."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar, Generic, TypeVar
 
-import ctk
 import slicer
 
 from neurospine.networks import Device
@@ -13,6 +12,7 @@ from NeuroSpineLib import background
 from NeuroSpineLib.logic import ModuleLogic
 from NeuroSpineLib.module import DISCLAIMER
 from NeuroSpineLib.widgets import controls
+from NeuroSpineLib.widgets.batch_section import BatchSection
 from NeuroSpineLib.widgets.evaluation_section import EvaluationSection
 from NeuroSpineLib.widgets.job_bar import JobBar
 from NeuroSpineLib.widgets.node_field import NodeField
@@ -51,6 +51,7 @@ class ModulePanel(slicer.util.VTKObservationMixin, ABC, Generic[Logic]):
         self.add_result_tools(self.results.tools)
         self.evaluation = EvaluationSection(layout, logic)
         self.add_sections(layout)
+        self.batch = BatchSection(layout, logic, self.settings)
         self._add_advanced(controls.section(layout, "Advanced", collapsed=True))
         layout.addStretch(1)
         layout.addWidget(controls.label(DISCLAIMER))
@@ -108,8 +109,12 @@ class ModulePanel(slicer.util.VTKObservationMixin, ABC, Generic[Logic]):
 
     @property
     def models(self) -> list[str]:
-        folder = self.model_folder.currentPath.strip().strip('"')
-        return [folder] if folder else []
+        folder = controls.path_in(self.model_folder)
+        return [str(folder.absolute())] if folder else []
+
+    def settings(self) -> dict[str, Any]:
+        """The options for the engine's `segment` that hold for any scan. A batch uses them too."""
+        return {"device": self.device, "models": self.models}
 
     def apply(self) -> None:
         self.job_bar.run(self.start, self._on_finished)
@@ -134,9 +139,7 @@ class ModulePanel(slicer.util.VTKObservationMixin, ABC, Generic[Logic]):
         self.device_choice = controls.choice(_DEVICES, "Automatic uses an NVIDIA card if there is one.")
         self.device_choice.connect("activated(int)", self._warm_up)
         form.addRow("Device:", self.device_choice)
-        self.model_folder = ctk.ctkPathLineEdit()
-        self.model_folder.filters = ctk.ctkPathLineEdit.Dirs
-        self.model_folder.toolTip = "A trained model to use in place of the shipped one. Usually empty."
+        self.model_folder = controls.path_field("A model to use in place of the shipped one. Usually empty.")
         form.addRow("Model folder:", self.model_folder)
         self.add_settings(form)
         self.sample_button = controls.button(

@@ -65,13 +65,28 @@ def draw(nodes: ResultNodes, pairs: Sequence[brain.Diameters]) -> None:
             parts[line_key].SetName(line_name)
             markups.label_with_length(parts[line_key])
     in_use = set(dragged)
-    for pair in (pair for pair in pairs if not pair.manual):
-        key = next(key for n in itertools.count() if (key := f"{_PREFIX}{pair.region}/{n}") not in in_use)
-        in_use.add(key)
-        ends = pair.longest_ends_ras, pair.perpendicular_ends_ras
-        for (line_key, name), line_ends in zip(_lines(key, pair.name).items(), ends, strict=True):
-            markups.draw_line(nodes, line_key, name, line_ends, _LINE_RGB)
+    for pair in pairs:
+        if not pair.manual:
+            _draw_pair(nodes, pair, in_use)
     nodes.remove_parts(_PREFIX, keep=[line_key for key in in_use for line_key in _lines(key, "")])
+
+
+def restore_manual(nodes: ResultNodes, pairs: Sequence[brain.Diameters]) -> None:
+    """Add the lines that were placed by hand in a result that has been reopened."""
+    in_use: set[str] = set()
+    for pair in pairs:
+        if pair.manual:
+            for line in _draw_pair(nodes, pair, in_use):
+                markups.mark_as_dragged(line)
+
+
+def _draw_pair(nodes: ResultNodes, pair: brain.Diameters, in_use: set[str]) -> list[Any]:
+    key = next(key for n in itertools.count() if (key := f"{_PREFIX}{pair.region}/{n}") not in in_use)
+    in_use.add(key)
+    lines = zip(
+        _lines(key, pair.name).items(), (pair.longest_ends_ras, pair.perpendicular_ends_ras), strict=True
+    )
+    return [markups.draw_line(nodes, line_key, name, ends, _LINE_RGB) for (line_key, name), ends in lines]
 
 
 def _lines(pair_key: str, name: str) -> dict[str, str]:

@@ -5,9 +5,10 @@
 >>> logic.export(segmentation, "~/glioma")
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,14 @@ import numpy as np
 from BrainTumorSegLib import diameters
 from BrainTumorSegLib.followup import FollowUp
 from neurospine import brain
+from neurospine.brain.followup.saved import open_result
 from neurospine.brain.regions import assessable_regions
 from neurospine.errors import InputError
 from neurospine.images import Mask
-from neurospine.networks import Device
 from NeuroSpineLib.logic import ModuleLogic
 from NeuroSpineLib.scene.result_nodes import ResultNodes
 from NeuroSpineLib.scene.segments import ShownSegment
+from NeuroSpineLib.scene.sources import show_aligned
 from NeuroSpineLib.scene.volumes import add_volume, voxels_of
 from NeuroSpineLib.worker.client import Job
 
@@ -30,6 +32,7 @@ _OPACITY_3D = {"WT": 0.25, "TC": 0.35, "ET": 0.6}
 
 class BrainTumorSegLogic(ModuleLogic[brain.BrainResult]):
     result_name = "Glioma"
+    task = brain.BrainResult.task
     models = brain.MODELS
     segments_overlap = True
 
@@ -49,24 +52,30 @@ class BrainTumorSegLogic(ModuleLogic[brain.BrainResult]):
         t1c: Any = None,
         t2: Any = None,
         flair: Any = None,
-        device: Device = "auto",
-        models: Sequence[str] = (),
+        **options: Any,
     ) -> Job:
-        """Segment volume nodes in the background. WT needs T2 or FLAIR; TC and ET need T1c."""
+        """Segment volume nodes in the background. The options are those of `neurospine.brain.segment`."""
         given = {"t1c": t1c, "t1": t1, "t2": t2, "flair": flair}
         inputs = {sequence: volume for sequence, volume in given.items() if volume is not None}
         if not assessable_regions(inputs):
             raise InputError("Load the study, and choose at least one of T1c, T2 and FLAIR.")
         images = {sequence: voxels_of(volume) for sequence, volume in inputs.items()}
-        return self.submit(partial(brain.segment, **images, device=device, models=models), inputs)
+        return self.submit(partial(brain.segment, **images, **options), inputs)
 
     def load_sample(self) -> dict[str, Any]:
         images = brain.phantom().images
         sample = {key: add_volume(images[key], f"Phantom {title}") for key, title in brain.SEQUENCES.items()}
         return self.present_sample(sample, sample["t1c"])
 
+    def reader(self) -> Callable[[Path], brain.BrainResult]:
+        return open_result
+
     def prepare(self, nodes: ResultNodes, result: brain.BrainResult) -> None:
         nodes.store("regions", list(result.masks))
+        diameters.restore_manual(nodes, result.measurements.diameters)
+        for sequence, alignment in result.preparation.alignments.items():
+            if volume := nodes.volume(sequence):  # or the outlines would be edited against a shifted scan
+                show_aligned(volume, alignment["to_reference_ras"])
         display = nodes.segmentation.GetDisplayNode()
         display.SetOpacity2DFill(0.12)
         display.SetSliceIntersectionThickness(2)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import qt
 
 from BrainTumorSegLib.followup_section import FollowUpSection
 from BrainTumorSegLib.logic import BrainTumorSegLogic
@@ -37,7 +38,22 @@ class BrainTumorSegPanel(ModulePanel[BrainTumorSegLogic]):
 
     def start(self) -> Job:
         volumes = {sequence: field.node for sequence, field in self.sequences.items()}
-        return self.logic.start(**volumes, device=self.device, models=self.models)
+        return self.logic.start(**volumes, **self.settings())
+
+    def add_settings(self, form: Any) -> None:
+        self.align = qt.QCheckBox("Align the sequences")
+        self.align.toolTip = "Corrects movement between sequences. Those that are in place are left alone."
+        self.align.checked = True
+        self.bias_correction = qt.QCheckBox("Remove the bias field (N4)")
+        self.bias_correction.toolTip = "Slower. For scans with strong shading."
+        form.addRow(self.align)
+        form.addRow(self.bias_correction)
+
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | {
+            "align": self.align.checked,
+            "bias_correction": self.bias_correction.checked,
+        }
 
     def on_scene_changed(self) -> None:
         """Fill the selectors. A new study takes all four; otherwise the user's choices stay."""

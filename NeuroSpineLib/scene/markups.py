@@ -44,6 +44,11 @@ def draw_line(
     return line
 
 
+def mark_as_dragged(line: Any) -> None:
+    """For a line that the user placed in an earlier session."""
+    line.RemoveAttribute(_AS_DRAWN)
+
+
 def label_with_length(line: Any) -> None:
     """At one end: Slicer's own label lies in the middle, where lines cross and the lesion is."""
     line.GetDisplayNode().SetPropertiesLabelVisibility(False)
@@ -71,6 +76,8 @@ def was_dragged(line: Any, grid: Grid) -> bool:
     """
     if len(points_of(line)) != 2:
         return False
+    if line.GetAttribute(_AS_DRAWN) is None:
+        return True
     shift = np.abs(_positions(line, grid) - json.loads(line.GetAttribute(_AS_DRAWN)))
     return bool((shift.max(axis=(1, 2)) > _UNMOVED).all())
 

@@ -35,7 +35,7 @@ class ResultNodes:
         """Add a result to the scene. It follows the first input's transform, which was `to_world`."""
         self = cls(segments.add_segmentation(name, result.grid, result.segments))
         for role, volume in inputs.items():
-            if slicer.mrmlScene.IsNodePresent(volume):
+            if volume and slicer.mrmlScene.IsNodePresent(volume):
                 self.segmentation.SetNodeReferenceID(_INPUT + role, volume.GetID())
         self.store("roles", list(inputs))
         self.store("notes", result.run_notes)
@@ -68,12 +68,15 @@ class ResultNodes:
 
     def volume(self, role: str | None = None) -> Any:
         """The input with this role, or the first. None if it has been deleted."""
-        return self.segmentation.GetNodeReference(_INPUT + (role or self.stored("roles")[0]))
+        return self.segmentation.GetNodeReference(_INPUT + (role or next(iter(self.stored("roles")), "")))
+
+    def inputs(self) -> dict[str, Any]:
+        """The input volumes that are still in the scene, by role."""
+        return {role: volume for role in self.stored("roles") if (volume := self.volume(role))}
 
     def scans(self) -> dict[str, Any]:
-        """The inputs that are still in the scene, by role, as the worker takes them."""
-        inputs = {role: self.volume(role) for role in self.stored("roles")}
-        return {role: volumes.voxels_of(volume) for role, volume in inputs.items() if volume}
+        """The inputs as the worker takes them."""
+        return {role: volumes.voxels_of(volume) for role, volume in self.inputs().items()}
 
     @property
     def grid(self) -> Grid:

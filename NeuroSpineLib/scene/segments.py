@@ -88,15 +88,15 @@ def grid_around_all(node: Any) -> Grid:
     """Like `grid_of`, but extended to any segment that reaches outside."""
     segmentation = _with_labelmaps(node)
     extent = segmentation.EXTENT_UNION_OF_EFFECTIVE_SEGMENTS_AND_REFERENCE_GEOMETRY
-    return _grid(node, segmentation.DetermineCommonLabelmapGeometry(extent) or geometry_of(node))
+    geometry = segmentation.DetermineCommonLabelmapGeometry(extent, None)
+    return _grid(node, geometry or geometry_of(node))
 
 
 def _grid(node: Any, geometry: str) -> Grid:
     image = slicer.vtkOrientedImageData()
-    if (
-        not slicer.vtkSegmentationConverter.DeserializeImageGeometry(geometry, image, False)
-        or image.IsEmpty()
-    ):
+    if geometry:
+        slicer.vtkSegmentationConverter.DeserializeImageGeometry(geometry, image, False)
+    if image.IsEmpty():
         raise InputError(f"{node.GetName()} is empty. Outline something in it, or choose another.")
     return volumes.grid_of_oriented(image, _to_world(node))
 

@@ -6,13 +6,16 @@ import numpy as np
 import slicer
 from numpy.typing import ArrayLike
 
+from NeuroSpineLib.scene import volumes
+
 
 def show_volume(volume: Any) -> None:
     """Put a volume behind the slice views, cut along its own slices, where measurements were taken."""
     slicer.util.setSliceViewerLayers(background=volume)
     for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
         view.SetOrientationToDefault()
-        view.RotateToVolumePlane(volume)
+        if volumes.linear_to_world(volume) is not None:
+            view.RotateToVolumePlane(volume)
     slicer.util.setSliceViewerLayers(fit=True)
 
 

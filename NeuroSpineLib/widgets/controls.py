@@ -1,6 +1,7 @@
 """Small widgets, made the same way in every panel."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import ctk
@@ -69,6 +70,25 @@ def choice(options: dict[str, str], tip: str) -> Any:
     for key, text in options.items():
         widget.addItem(text, key)
     return widget
+
+
+def path_field(tip: str) -> Any:
+    """A line for a path, with a button that browses for a folder."""
+    widget = ctk.ctkPathLineEdit()
+    widget.filters = ctk.ctkPathLineEdit.Dirs
+    widget.showHistoryButton = False
+    widget.toolTip = tip
+    return widget
+
+
+def path_in(field: Any) -> Path | None:
+    """Windows' "Copy as path" adds quotation marks."""
+    text = field.currentPath.strip().strip('"')
+    return Path(text).expanduser() if text else None
+
+
+def open_in_browser(page: Path) -> None:
+    qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(page)))
 
 
 def node_selector(node_types: list[str], tip: str, attribute: tuple[str, str] | None = None) -> Any:

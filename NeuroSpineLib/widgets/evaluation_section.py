@@ -9,6 +9,7 @@ from neurospine.evaluation import CONVENTIONS, Evaluation
 from neurospine.evaluation.conventions import GLIOMA_CONVENTIONS
 from NeuroSpineLib.logic import ModuleLogic
 from NeuroSpineLib.scene import comparison
+from NeuroSpineLib.scene.result_nodes import ResultNodes
 from NeuroSpineLib.widgets import controls
 from NeuroSpineLib.widgets.job_bar import JobBar
 from NeuroSpineLib.widgets.node_field import NodeField
@@ -37,6 +38,7 @@ class EvaluationSection(slicer.util.VTKObservationMixin):
         slicer.util.VTKObservationMixin.__init__(self)
         self._logic = logic
         self._selected: Any = None
+        self._hidden: list[Any] = []
         self._compared: tuple[Any, Any] | None = None
         self._evaluation: Evaluation | None = None
         self._outdating = controls.Soon(self._on_outdated)
@@ -64,6 +66,7 @@ class EvaluationSection(slicer.util.VTKObservationMixin):
         """Offer the module's newest result, and drop scores that are of other nodes than those chosen."""
         if self._logic.selected is not self._selected:
             self._selected = self._logic.selected
+            self._hidden = []  # selecting has settled which results are shown
             self.result.node = self._selected or self.result.node
         self.result.refresh()
         self.reference.refresh()
@@ -115,8 +118,16 @@ class EvaluationSection(slicer.util.VTKObservationMixin):
             self.job_bar.say("One of the two has changed. Press Evaluate again.")
 
     def _on_overlay_toggled(self, visible: bool) -> None:
+        """The two outlines would cover a thin disagreement, so they make way for it."""
         if self._logic.disagreement:
             self._logic.disagreement.SetDisplayVisibility(visible)
+        if visible:
+            outlined = [node for node in self._compared or () if node.IsA("vtkMRMLSegmentationNode")]
+            self._hidden = [node for node in outlined if node.GetDisplayVisibility()]
+        for node in filter(slicer.mrmlScene.IsNodePresent, self._hidden):
+            ResultNodes(node).set_visible(not visible)
+        if not visible:
+            self._hidden = []
 
     def _on_row(self, table: int, row: int) -> None:
         if self._evaluation and self._logic.disagreement and self._evaluation.tables()[table].text_columns:

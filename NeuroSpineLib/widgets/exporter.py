@@ -46,7 +46,8 @@ class Exporter:
         self.job_bar.say(f"Saved in {report.parent}")
 
     def _open_report(self) -> None:
-        qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(self._report)))
+        if self._report:
+            controls.open_in_browser(self._report)
 
 
 def free_folder(chosen: Path, name: str) -> Path:

@@ -35,9 +35,11 @@ class JobBar:
         self.cancel()
         try:
             job = self.job = start()
-        except (InputError, OSError) as error:
+        except Exception as error:
             self.report(error)
-            return
+            if isinstance(error, InputError | OSError):
+                return
+            raise
 
         def on_change(job: Job) -> None:
             self._show_running(job.running)

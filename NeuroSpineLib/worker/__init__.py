@@ -4,7 +4,7 @@ A Python thread stalls while Slicer waits for events, so the two sides talk thro
 application polls. Each job has a folder; its name, on the worker's standard input, starts it.
 """
 
-REQUEST, PROGRESS, CANCEL, REPLY = "request", "progress", "cancel", "reply"
+PROGRESS, CANCEL, REPLY = "progress", "cancel", "reply"
 
 
 class JobError(Exception):

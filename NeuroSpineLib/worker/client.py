@@ -13,8 +13,9 @@ from shutil import rmtree
 from typing import Any
 
 from neurospine.errors import Cancelled, InputError
-from NeuroSpineLib.worker import CANCEL, PROGRESS, REPLY, REQUEST, JobError
+from NeuroSpineLib.worker import CANCEL, PROGRESS, REPLY, JobError
 from NeuroSpineLib.worker.process import WorkerProcess
+from NeuroSpineLib.worker.request import write_request
 
 GRACE_S = 1.0
 """How long cancelled work has to stop by itself, which keeps the worker warm, before it is killed."""
@@ -115,8 +116,7 @@ class Worker:
             self._folder = Path(tempfile.mkdtemp(prefix="NeuroSpineSeg-", dir=self._scratch))
         folder = Path(tempfile.mkdtemp(prefix="job-", dir=self._folder))
         try:
-            with (folder / REQUEST).open("wb") as file:
-                pickle.dump(call, file, protocol=5)
+            write_request(call, folder)
         except BaseException:
             rmtree(folder)
             raise
@@ -169,8 +169,10 @@ class Worker:
         self._process.begin(job.folder)
 
     def _finish(self, job: Job, outcome: Any) -> None:
-        rmtree(job.folder, ignore_errors=True)
         self._current = None
+        # Windows keeps a file while it is mapped, so an earlier job's may be left too.
+        for folder in set(job.folder.parent.glob("job-*")) - {waiting.folder for waiting in self._waiting}:
+            rmtree(folder, ignore_errors=True)
         self._begin_next()
         job.end(outcome)
 

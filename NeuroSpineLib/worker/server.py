@@ -17,7 +17,8 @@ if __name__ == "__main__":
 
 from neurospine.errors import Cancelled, InputError
 from neurospine.progress import Progress
-from NeuroSpineLib.worker import CANCEL, PROGRESS, REPLY, REQUEST, JobError
+from NeuroSpineLib.worker import CANCEL, PROGRESS, REPLY, JobError
+from NeuroSpineLib.worker.request import read_request
 
 
 def call_with_progress(call: Callable[..., Any], progress: Progress) -> Any:
@@ -34,8 +35,7 @@ def _report(folder: Path, fraction: float, text: str) -> None:
 def _run(folder: Path) -> bytes:
     """The pickled value of the job's call, or the pickled error that it raised."""
     try:
-        with (folder / REQUEST).open("rb") as file:
-            call = pickle.load(file)
+        call = read_request(folder)
         return pickle.dumps(call_with_progress(call, partial(_report, folder)), protocol=5)
     except (Cancelled, InputError, JobError) as error:
         return pickle.dumps(error)

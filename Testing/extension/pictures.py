@@ -20,7 +20,7 @@ def screen(module, four_up):
     """A module's panel beside the four views."""
     user.wait_until_idle()
     widget = unwrap(slicer.util.getModule(module).widgetRepresentation())
-    widget.resize(PANEL_PX, max(2 * VIEW_PX, widget.layout().heightForWidth(PANEL_PX)))
+    widget.resize(PANEL_PX, max(2 * VIEW_PX, widget.minimumSizeHint().height()))
     slicer.app.processEvents()
     panel = ImageQt.fromqpixmap(widget.grab())
     picture = Image.new("RGB", (panel.width + 2 * VIEW_PX, panel.height), panel.getpixel((0, 0)))
@@ -44,7 +44,6 @@ def evaluation(panel, four_up):
     user.choose(
         panel.evaluation.reference.selector, segments.add_segmentation("Truth", truth.grid, truth.segments)
     )
-    panel.evaluation.reference.node.SetDisplayVisibility(False)
     user.press(panel.evaluation.button)
     user.wait_until_idle()
     user.fold(panel.apply_button)

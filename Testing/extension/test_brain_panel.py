@@ -291,6 +291,38 @@ def test_export_goes_into_a_new_folder_where_the_chosen_one_is_in_use(panel, seg
     assert {segment.name: segment.mask for segment in stored} == panel.results.result.masks
 
 
+def test_an_exported_result_reopens_with_its_scan_its_edits_and_its_dragged_line(
+    panel, segmentation, scan, tmp_path
+):
+    storage = scan.CreateDefaultStorageNode()
+    scan.SetAndObserveStorageNodeID(slicer.mrmlScene.AddNode(storage).GetID())
+    storage.SetFileName(str(tmp_path / "scan.nrrd"))
+    assert storage.WriteData(scan)
+    user.paint(segmentation, "WT", scan, ball(LARGE, 18) | ball(SMALL, 12))
+    lengthen("2 ET longest", 3)
+    shown = table(panel, 0), table(panel, 1), panel.results.notes.text
+    panel.logic.export(segmentation, tmp_path / "result")
+    user.close_scene()
+    user.press(panel.batch.open_button, tmp_path / "result")
+    user.wait_until_idle()
+    assert panel.logic.nodes().volume().GetImageData().GetDimensions() == GRID.size
+    panel.logic.update()
+    assert (table(panel, 0), table(panel, 1), panel.results.notes.text) == shown
+    (tmp_path / "scan.nrrd").unlink()
+    panel.logic.open(tmp_path / "result")
+    assert "were not loaded: t1c" in panel.results.notes.text
+    assert table(panel, 0) == shown[0]
+
+
+def test_a_sequence_that_was_out_of_place_is_shown_aligned(panel):
+    sample = panel.logic.load_sample()
+    user.add_transform(TURN, *sample.values())
+    true_place = volumes.voxels_of(sample["flair"]).grid.to_ras((70, 90, 70))
+    sample["flair"].SetOrigin(np.add(sample["flair"].GetOrigin(), (6, -4, 3)))
+    panel.logic.segment(t1c=sample["t1c"], flair=sample["flair"])
+    assert volumes.voxels_of(sample["flair"]).grid.to_ras((70, 90, 70)) == pytest.approx(true_place, abs=1)
+
+
 def test_a_case_label_stays_with_its_own_result(panel, segmentation, scan):
     user.type_text(panel.results.case_label, "Case 1")
     panel.logic.add_result(panel.logic.result(), {"t1c": scan}, np.eye(4))

@@ -53,12 +53,13 @@ def test_every_job_runs_in_the_same_other_process(worker):
     assert worker.submit(os.getpid).wait() == worker.submit(os.getpid).wait() != os.getpid()
 
 
-def test_arguments_are_copied_when_the_job_is_submitted(worker):
-    array = np.ones(5)
+@pytest.mark.parametrize("size", [5, 500_000])
+def test_arguments_are_copied_when_the_job_is_submitted(worker, size):
+    array = np.ones(size)
     worker.submit(partial(jobs.count, 2))
-    job = worker.submit(partial(np.sum, array))
+    job = worker.submit(partial(np.dot, array, 2 * array))
     array[:] = 0
-    assert job.wait() == 5
+    assert job.wait() == 2 * size
 
 
 def test_progress_reaches_the_listeners_in_order(worker):

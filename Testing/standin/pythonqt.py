@@ -10,7 +10,7 @@ import enum
 import inspect
 import json
 import sys
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import shiboken6
@@ -113,11 +113,16 @@ def _receiver(slot):
 
 
 def _signals(target):
-    meta = target.metaObject()
-    methods = (meta.method(index) for index in range(meta.methodCount()))
     own = list(target.declarations("signals")) if isinstance(target, Declared) else []
+    return own + _qt_signals(_qt_class(target))
+
+
+@cache
+def _qt_signals(qt_class):
+    meta = qt_class.staticMetaObject
+    methods = (meta.method(index) for index in range(meta.methodCount()))
     kind = QtCore.QMetaMethod.MethodType.Signal
-    return own + [method.methodSignature().toStdString() for method in methods if method.methodType() == kind]
+    return [method.methodSignature().toStdString() for method in methods if method.methodType() == kind]
 
 
 def _connect(target, signature, slot):

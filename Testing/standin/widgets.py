@@ -97,6 +97,9 @@ class qMRMLNodeComboBox(QtWidgets.QWidget, Declared):
                 return node.GetAttribute(name) is not None and value in (None, node.GetAttribute(name))
         return False
 
+    def offers(self, node):
+        return bool(node and self.scene and self.scene.IsNodePresent(node) and self.accepts(node))
+
     def listed(self):
         return [node for node in self.scene.GetNodes() if self.accepts(node)] if self.scene else []
 
@@ -114,9 +117,8 @@ class qMRMLNodeComboBox(QtWidgets.QWidget, Declared):
     def on_scene_changed(self, *_):
         if self.scene.IsBatchProcessing():
             return
-        nodes = self.listed()
-        fallback = nodes[0] if nodes and not self.noneEnabled else None
-        self.setCurrentNode(self.current if self.current in nodes else fallback)
+        fallback = None if self.noneEnabled else next(iter(self.listed()), None)
+        self.setCurrentNode(self.currentNode() or fallback)
 
     def currentNode(self):
         return self.current if self.current and self.scene.IsNodePresent(self.current) else None
@@ -135,7 +137,7 @@ class qMRMLNodeComboBox(QtWidgets.QWidget, Declared):
     def setCurrentNode(self, node):
         if not isinstance(node, vtk.vtkObject | None):
             raise TypeError(f"{node!r} is no node")
-        previous, self.current = self.current, node if node in self.listed() else None
+        previous, self.current = self.current, node if self.offers(node) else None
         self.box.clear()
         self.box.addItem(self.current.GetName() if self.current else self.noneDisplay)
         if self.current is not previous:
