@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from neurospine.errors import InputError
+from neurospine.networks.inference import precision
 from neurospine.networks.unet import stored_state
 from neurospine.progress import Progress
 from neurospine.training.chance import Chance
@@ -70,7 +71,7 @@ class Trainer:
         usual = recipe.gpu_batches if device.type == "cuda" else (recipe.cpu_batch,)
         chosen = Batch(settings.patch or usual[0].side, settings.batch or usual[0].size)
         self.batches = usual if chosen == usual[0] else (chosen,)
-        self._half = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        self._half = _has_bfloat16(device)
         self._usual_loss = torch.compile(self._loss, dynamic=False) if settings.compile else self._loss
 
     def run(self, checkpoint: Path, progress: Progress) -> None:
@@ -175,6 +176,12 @@ class Trainer:
         for optimiser, saved in zip(self._optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)
         self.best_state, self.history = state["best"], History(**state["history"])
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    return precision("cpu") == torch.bfloat16
 
 
 def _stacked(samples: Sequence[Sample]) -> list[Tensor]:

@@ -1,4 +1,4 @@
-"""Does fine-tuning on the CPU adapt to a new contrast? `python -m Testing.engine.training.adaptation [MINUTES]`
+"""Does fine-tuning adapt to a new contrast? `python -m Testing.engine.training.adaptation [MINUTES]`
 
 Six training studies and the validation studies get the same change. The command is run with its defaults.
 """
@@ -18,11 +18,11 @@ from Testing.data import brain_names, brain_pack, sequences_of, write_images
 
 
 def changed(pack):
-    """A third of the enhancement, an inverted T2, and a FLAIR whose highlights are flattened."""
+    """A third of the enhancement, and a T2 and a FLAIR whose highlights are flattened."""
     inside = sitk.GetArrayFromImage(pack["brain"]) > 0
     voxels = {name: sitk.GetArrayFromImage(image) for name, image in sequences_of(pack).items()}
     t1, t1c, t2, flair = (values / np.median(values[inside]) for values in voxels.values())
-    new = {"t1c": (2 * t1 + t1c) / 3, "t2": 1 / (0.5 + t2), "flair": np.tanh(flair)}
+    new = {"t1c": (2 * t1 + t1c) / 3, "t2": np.tanh(t2 / 1.5), "flair": np.tanh(flair / 1.2)}
     return pack | {name: Grid.of(pack[name]).image(values * inside) for name, values in new.items()}
 
 

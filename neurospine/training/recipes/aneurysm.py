@@ -22,6 +22,8 @@ from neurospine.training.simulate.angiogram import angiogram, degrade
 SOURCE_MM, SOURCE_VOXELS = 0.3, 128
 VIEW_MM = 9, 56
 HEALTHY_MM = 3
+FLAT_NECK_MM, FLAT_NECK_ODDS = 0.1, 6
+"""Sacs are measured above a plane, so those labelled that way are drawn more often than the rest."""
 SAC, VESSEL = 1, 2
 
 
@@ -31,6 +33,7 @@ class Shape:
 
     volume: Tensor
     size_mm: float
+    flat_neck: bool
     centre: np.ndarray
     clicks: np.ndarray
     dome: np.ndarray
@@ -52,6 +55,7 @@ class Shape:
         corner = [side.start for side in box]
         depth = ndimage.distance_transform_edt(inside[box])
         from_vessel = ndimage.distance_transform_edt(~vessel[box]) * inside[box]
+        neck_mm = np.argwhere(inside[box] & ndimage.binary_dilation(vessel[box])) * SOURCE_MM
         channels = [np.maximum(lumen, sac), sac]
         if "image" in scans:
             levels = Levels.around(Scan(scans["image"], "the scan"), sac_mask.centre_ras)
@@ -65,8 +69,9 @@ class Shape:
         return cls(
             volume=as_tensor(np.stack(channels), device).half(),
             size_mm=width_mm,
+            flat_neck=len(neck_mm) > 3 and np.linalg.eigvalsh(np.cov(neck_mm.T))[0] < FLAT_NECK_MM**2,
             centre=np.argwhere(inside).mean(0),
-            clicks=some_points(depth >= 0.25 * depth.max()) + corner,
+            clicks=some_points(depth >= 0.2 * depth.max()) + corner,
             dome=some_points((depth < 2) & (from_vessel >= 0.5 * from_vessel.max())) + corner,
             healthy=some_points((lumen > 0.9) & ~_near_any_sac(scans, grid)),
         )
@@ -81,16 +86,18 @@ class AneurysmRecipe(Recipe):
         self._shapes = [
             shape for found in in_threads(lambda load: _read(load(), device), cases) for shape in found
         ]
-        self._odds = [shape.size_mm**-0.5 for shape in self._shapes]
+        self._odds = [
+            shape.size_mm**-0.3 * (FLAT_NECK_ODDS if shape.flat_neck else 1) for shape in self._shapes
+        ]
         self._device = device
 
     def draw(self, chance: Chance, side: int) -> Sample:
         shape = chance.pick(self._shapes, self._odds)
         real = len(shape.volume) > 2 and chance.happens(0.7)
-        healthy = chance.happens(0.07) and len(shape.healthy) > 0
+        healthy = chance.happens(0.09) and len(shape.healthy) > 0
         # The first pass knows nothing of the sac's size; later ones take about three times it.
         first_pass = chance.happens(0.6 if healthy else 0.25)
-        view_mm = chance.factor(14, 36) if first_pass else shape.size_mm * chance.factor(1.8, 5)
+        view_mm = chance.factor(14, 36) if first_pass else shape.size_mm * chance.factor(1.7, 4.2)
         step_mm = float(np.clip(view_mm, *VIEW_MM)) / side
         click = chance.row(shape.healthy if healthy else shape.clicks)
         matrix = pose(chance, step_mm / SOURCE_MM, ANY_ANGLE, flips=(0,), stretch=0.2)
