@@ -10,8 +10,8 @@ import SimpleITK as sitk
 from numpy.typing import ArrayLike, NDArray
 
 from neurospine.images.boxes import Box, box_between, box_shape, box_start, box_stop, overlap
+from neurospine.points import Point
 
-Point = tuple[float, float, float]
 Floats = NDArray[np.float64]
 
 LPS_TO_RAS = np.array([-1.0, -1.0, 1.0])
