@@ -47,6 +47,7 @@ def add_disagreement(evaluation: Evaluation) -> ResultNodes:
     display = nodes.segmentation.GetDisplayNode()
     display.SetOpacity2DFill(0.9)
     display.SetVisibility2DOutline(False)
+    nodes.segmentation.CreateClosedSurfaceRepresentation()
     tables.draw_tables(nodes, evaluation.tables())
     return nodes
 

@@ -1,5 +1,6 @@
 """The engine's tables in a panel."""
 
+import re
 import textwrap
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -11,7 +12,7 @@ from neurospine.reports import Table
 from NeuroSpineLib.widgets import controls
 
 _MOST_ROWS_WITHOUT_SCROLLING = 12
-_HEADING_CHARACTERS = 11
+_HEADING_CHARACTERS = 8
 
 
 class Tables:
@@ -63,16 +64,24 @@ class Tables:
 def _fill(view: Any, table: Table) -> None:
     view.columnCount = len(table.columns)
     view.rowCount = len(table.rows)
-    view.setHorizontalHeaderLabels(
-        [textwrap.fill(heading, _HEADING_CHARACTERS, break_long_words=False) for heading in table.columns]
-    )
+    for column, heading in enumerate(table.columns):
+        narrow = textwrap.fill(
+            re.sub(r" (?=\w+\))", "\N{NO-BREAK SPACE}", heading),
+            _HEADING_CHARACTERS,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        view.setHorizontalHeaderItem(column, _item(narrow, is_figure=column >= table.text_columns))
     for row, cells in enumerate(table.rows):
         for column, text in enumerate(cells):
-            item = qt.QTableWidgetItem(text)
-            side = qt.Qt.AlignLeft if column < table.text_columns else qt.Qt.AlignRight
-            item.setTextAlignment(side | qt.Qt.AlignVCenter)
-            view.setItem(row, column, item)
+            view.setItem(row, column, _item(text, is_figure=column >= table.text_columns))
     view.resizeColumnsToContents()
     rows_px = view.verticalHeader().defaultSectionSize * min(len(table.rows), _MOST_ROWS_WITHOUT_SCROLLING)
     frame_px = view.horizontalHeader().sizeHint.height() + view.horizontalScrollBar().sizeHint.height()
     view.setFixedHeight(rows_px + frame_px + 2 * view.frameWidth)
+
+
+def _item(text: str, *, is_figure: bool) -> Any:
+    item = qt.QTableWidgetItem(text)
+    item.setTextAlignment((qt.Qt.AlignRight if is_figure else qt.Qt.AlignLeft) | qt.Qt.AlignVCenter)
+    return item

@@ -13,14 +13,17 @@ from Testing.standin import application, user, views
 from Testing.standin.pythonqt import unwrap
 
 IMAGES = application.CHECKOUT / "docs" / "images"
-VIEW_PX, PANEL_PX = 400, 480
+VIEW_PX, PANEL_PX = 440, 480
 
 
 def screen(module, four_up):
     """A module's panel beside the four views."""
     user.wait_until_idle()
     widget = unwrap(slicer.util.getModule(module).widgetRepresentation())
-    widget.resize(PANEL_PX, max(2 * VIEW_PX, widget.minimumSizeHint().height()))
+    widget.setFixedSize(PANEL_PX, 4 * VIEW_PX)
+    slicer.app.processEvents()
+    stretch = widget.layout().itemAt(widget.layout().count() - 2)
+    widget.setFixedHeight(max(2 * VIEW_PX, widget.height() - stretch.geometry().height()))
     slicer.app.processEvents()
     panel = ImageQt.fromqpixmap(widget.grab())
     picture = Image.new("RGB", (panel.width + 2 * VIEW_PX, panel.height), panel.getpixel((0, 0)))

@@ -90,12 +90,14 @@ def test_the_modules_load_and_run_from_the_unpacked_archive_with_no_main_window(
     code = """
 import importlib, pathlib, sys, slicer
 from Testing.standin import application
-sys.modules.update(dict.fromkeys(["matplotlib", "monai", "nibabel", "safetensors", "torch", "tqdm"]))
 standin = application.start(pathlib.Path(sys.argv[1]), main_window=False)
 assert not {"neurospine.images", "SimpleITK"} & set(sys.modules), "start-up is not light"
 for name in slicer.selfTests:
     slicer.util.getModuleWidget(name)
 slicer.selfTests["BrainTumorSeg"]()
+import neurospine.batch
+not_in_slicer = {"filelock", "highdicom", "matplotlib", "monai", "nibabel", "safetensors", "torch", "tqdm"}
+assert not not_in_slicer & set(sys.modules), not_in_slicer & set(sys.modules)
 from NeuroSpineLib import background
 for package in "neurospine", "NeuroSpineLib":
     assert sys.modules[package].__file__.startswith(sys.argv[1])
