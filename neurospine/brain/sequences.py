@@ -11,6 +11,7 @@ def _words(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z])(?:{pattern})(?![a-z])")
 
 
+_BIDS_SUBJECT_OR_SESSION = re.compile(r"(?<![^_])(?:sub|ses)-[^\W_]+(?=_)")
 _AGENT = r"c|ce|gd|gad\w*|dotarem|km|contraste?|cont"
 _NOT_A_SEQUENCE = _words(
     r"\w*mask|seg|dseg|segmentation|labels?|truth|roi|(?:t[12])?map|phase|mip|subtract\w*|subtr"
@@ -71,6 +72,7 @@ def names_contrast(name: str) -> bool | None:
 
 def _plain(name: str) -> str:
     """Lower-case words between single spaces, with "*", "+C" and camel case spelled out."""
-    text = re.sub(r"(?<=[a-z]{2})(?=T[12]|F)", " ", unicodedata.normalize("NFKC", name)).lower()
+    text = _BIDS_SUBJECT_OR_SESSION.sub("", unicodedata.normalize("NFKC", name))
+    text = re.sub(r"(?<=[a-z]{2})(?=T[12])|(?<=[a-z])(?=F)", " ", text).lower()
     text = re.sub(r"\+ ?c\b|\bc ?\+", " gd ", text.replace("_", " ")).replace("*", "star")
     return re.sub(r"\W+", " ", text).strip() + " "

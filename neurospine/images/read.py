@@ -70,5 +70,5 @@ def _explained(path: Path) -> Iterator[None]:
         raise
     except PermissionError as error:
         raise InputError(f"You may not read {path}. Ask for access, or copy it.") from error
-    except (RuntimeError, EOFError, OSError, ValueError, KeyError, OverflowError, zlib.error) as error:
+    except (RuntimeError, EOFError, OSError, ValueError, LookupError, OverflowError, zlib.error) as error:
         raise InputError(f"{path} is cut short, damaged or unreadable. Copy or export it again.") from error

@@ -48,9 +48,7 @@ def find_series(folder: Path, files: Iterable[Path] | None = None) -> list[Serie
     for stack, key, home in zip(stacks, _keys(stacks), homes, strict=True):
         own = Path(os.path.commonpath(list(home))) if files is None else None
         uid = stack.first.code("SeriesInstanceUID")
-        lost = [
-            e.path for e in damaged if e.series_uid == uid or (not e.series_uid and e.path.parent in home)
-        ]
+        lost = [each.path for each in damaged if uid.startswith(each.series_uid) and each.path.parent in home]
         path = own.resolve() if own and occupants[own] == 1 else Path(f"{folder.resolve()}@{key}")
         found.append(replace(stack, key=key, path=path, damaged=tuple(lost)))
     return found

@@ -1,6 +1,7 @@
 """The slices in one DICOM file, which holds either one or, if it is an enhanced object, many."""
 
 import functools
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,9 @@ _PIXEL_DATA_TAGS = b"\xe0\x7f\x10\x00", b"\x7f\xe0\x00\x10"
 _NOT_SCANS = "SEG", "RTDOSE"
 
 _tag = functools.cache(Tag)
+
+# Scanners and anonymisers bend the standard all the time, and pydicom's remarks on it quote the values.
+warnings.filterwarnings("ignore", category=UserWarning, module=r"pydicom\.(valuerep|filereader|charset)")
 
 
 class DamagedFile(Exception):
@@ -40,7 +44,7 @@ class Frame:
         tag = _tag(keyword)
         try:
             element = self._holder(tag)[tag]
-        except (KeyError, ValueError, TypeError):
+        except Exception:  # On a broken value pydicom raises whatever it runs into.
             return default
         return default if element.is_empty else element.value
 

@@ -75,6 +75,8 @@ def _decompressed(dataset: Dataset) -> Stored:
     bare.SOPClassUID = bare.file_meta.MediaStorageSOPClassUID = (
         uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage
     )
+    if pydicom.__version_info__[0] == "2":
+        bare.is_little_endian, bare.is_implicit_VR = True, False
     with scratch_folder() as folder:
         path = Path(folder, "pixels.dcm")
         bare.save_as(path)
