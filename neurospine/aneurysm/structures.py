@@ -1,0 +1,53 @@
+"""The segments of a result: a sac for each aneurysm, and the vessels around them."""
+
+import re
+from collections.abc import Mapping
+
+from neurospine.images import Mask
+from neurospine.results import Code, SegmentKind, Terminology
+from neurospine.results.terminology import ALTERED_STRUCTURE, ANATOMICAL_STRUCTURE, BRAIN
+
+SAC_LABEL, SAC_COLOUR = 1, "#f0527a"
+SAC_TERMINOLOGY = Terminology(ALTERED_STRUCTURE, Code("SCT", "128059003", "Cerebral aneurysm"), BRAIN)
+VESSEL = SegmentKind(
+    "Vessel",
+    "Vessel",
+    2,
+    "#5fb0e6",
+    Terminology(ANATOMICAL_STRUCTURE, Code("SCT", "88556005", "Cerebral artery"), BRAIN),
+)
+
+_SAC_PREFIX = "Aneurysm "
+
+
+def sac_name(number: int) -> str:
+    return f"{_SAC_PREFIX}{number}"
+
+
+def sac_number(name: str) -> int:
+    digits = name.removeprefix(_SAC_PREFIX)
+    if digits == name or not digits.isdecimal():
+        raise ValueError(f"Expected masks named {VESSEL.name}, {sac_name(1)} and so on, but got {name!r}")
+    return int(digits)
+
+
+def recognise_name(text: str) -> str | None:
+    """The segment that a reader means by "vessel", "aneurysm_2" and the like."""
+    if numbered := re.fullmatch(r"aneurysm[\s_-]*(\d{1,4})", text.strip().lower()):
+        return sac_name(int(numbered[1]))
+    return VESSEL.name if text.strip().lower() == VESSEL.name.lower() else None
+
+
+def kind_of(name: str) -> SegmentKind:
+    return VESSEL if name == VESSEL.name else SegmentKind(name, name, SAC_LABEL, SAC_COLOUR, SAC_TERMINOLOGY)
+
+
+def separated(masks: Mapping[str, Mask]) -> tuple[dict[str, Mask], Mask]:
+    """The sacs that hold anything, in order, and the vessel without them."""
+    if not masks:
+        raise ValueError("Expected at least one mask")
+    grid = next(iter(masks.values())).grid
+    names = sorted(masks.keys() - {VESSEL.name}, key=sac_number)
+    sacs = {name: masks[name].onto(grid) for name in names if masks[name]}
+    vessel = masks.get(VESSEL.name, Mask.empty(grid)).onto(grid)
+    return sacs, vessel - Mask.union(list(sacs.values()), grid)
