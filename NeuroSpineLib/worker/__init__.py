@@ -5,6 +5,8 @@ application polls. Each job has a folder; its name, on the worker's standard inp
 """
 
 PROGRESS, CANCEL, REPLY = "progress", "cancel", "reply"
+FOLDER_VARIABLE = "NEUROSPINE_WORKER_FOLDER"
+"""Names, in the worker's environment, a folder that is removed however the worker ends."""
 
 
 class JobError(Exception):

@@ -1,6 +1,7 @@
 """Installing the Python packages that Slicer lacks, without changing any that it ships."""
 
 import importlib
+import os
 import platform
 import re
 import subprocess
@@ -15,7 +16,7 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from neurospine.progress import Progress
-from NeuroSpineLib.worker import JobError
+from NeuroSpineLib.worker import FOLDER_VARIABLE, JobError
 from NeuroSpineLib.worker.process import hidden_console
 from NeuroSpineLib.worker.server import call_with_progress
 
@@ -94,11 +95,13 @@ def install(requirement: str, progress: Progress) -> None:
     held = BUNDLED if name == "torch" else (*BUNDLED, "torch")
     pins = [f"{package}=={version}" for package in held if (version := installed_version(package))]
     progress(0.0, f"Installing {name}")
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(
+        dir=os.environ.get(FOLDER_VARIABLE), ignore_cleanup_errors=True
+    ) as folder:
         constraints = Path(folder, "constraints.txt")
         constraints.write_text("\n".join(pins), encoding="ascii")
         options = ["-c", str(constraints), "--only-binary", ":all:", "--progress-bar", "raw", "--no-input"]
-        succeeded, log = _run_pip([*pip_arguments(requirement), *options], name, progress)
+        succeeded, log = _run_pip([*pip_arguments(requirement), *options], folder, name, progress)
     importlib.invalidate_caches()
     if not succeeded:
         cause = next((line for line in log if line.startswith("ERROR")), log[-1] if log else "")
@@ -109,11 +112,12 @@ def install(requirement: str, progress: Progress) -> None:
         )
 
 
-def _run_pip(arguments: list[str], name: str, progress: Progress) -> tuple[bool, list[str]]:
+def _run_pip(arguments: list[str], scratch: str, name: str, progress: Progress) -> tuple[bool, list[str]]:
     log = []
     text = f"Installing {name}"
     with subprocess.Popen(
         [sys.executable, "-X", "utf8", "-u", "-m", "pip", "install", *arguments],
+        env=os.environ | {"TMPDIR": scratch},  # so that Cancel leaves no half of a large download
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

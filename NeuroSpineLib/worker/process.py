@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from NeuroSpineLib.worker import JobError
+from NeuroSpineLib.worker import FOLDER_VARIABLE, JobError
 
 _SERVER = Path(__file__).with_name("server.py")
 _LOG_TAIL_BYTES = 20_000
@@ -29,7 +29,8 @@ class WorkerProcess:
         self._log_start = 0
         with self._log.open("ab") as log:
             self._process = subprocess.Popen(
-                [python, "-X", "utf8", "-u", str(_SERVER), str(folder)],
+                [python, "-X", "utf8", "-u", str(_SERVER)],
+                env=os.environ | {FOLDER_VARIABLE: str(folder)},
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=subprocess.STDOUT,

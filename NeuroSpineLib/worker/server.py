@@ -1,8 +1,9 @@
-"""The worker process. It is started by its path, with the folder that holds the jobs."""
+"""The worker process. It is started by its path, since a checkout is not on PythonSlicer's."""
 
 import faulthandler
 import inspect
 import json
+import os
 import pickle
 import shutil
 import sys
@@ -17,7 +18,7 @@ if __name__ == "__main__":
 
 from neurospine.errors import Cancelled, InputError
 from neurospine.progress import Progress
-from NeuroSpineLib.worker import CANCEL, PROGRESS, REPLY, JobError
+from NeuroSpineLib.worker import CANCEL, FOLDER_VARIABLE, PROGRESS, REPLY, JobError
 from NeuroSpineLib.worker.request import read_request
 
 
@@ -56,4 +57,4 @@ def serve(root: Path) -> None:
 
 
 if __name__ == "__main__":
-    serve(Path(sys.argv[1]))
+    serve(Path(os.environ[FOLDER_VARIABLE]))

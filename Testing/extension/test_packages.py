@@ -17,6 +17,7 @@ from packaging.version import Version
 
 from NeuroSpineLib.worker import JobError, packages
 from NeuroSpineLib.worker.client import Worker
+from Testing.extension.test_worker import is_running, until
 from Testing.standin.application import CHECKOUT
 
 
@@ -133,10 +134,29 @@ def test_a_download_reports_its_progress(monkeypatch, tmp_path):
     assert heard[-1] == (0.25, "Downloading torch (109.2 MB)")
 
 
+def test_cancelling_a_download_leaves_neither_pip_nor_its_files(monkeypatch, tmp_path):
+    (tmp_path / "pip.py").write_text(
+        "import os, tempfile, time\n"
+        "print(f'Downloading torch-2.whl ({os.getpid()} {tempfile.mkstemp()[1]})')\n"
+        "print('Progress 1 of 100')\n"
+        "time.sleep(60)"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    worker = Worker(sys.executable, tmp_path)
+    job = worker.submit(partial(packages.install, "tqdm"), grace_s=0.05)
+    until(lambda: job.fraction > 0, worker)
+    pid, download = job.text.removeprefix("Downloading torch (").removesuffix(")").split(" ", 1)
+    assert Path(download).exists()
+    job.cancel()
+    until(lambda: not worker.jobs and not is_running(pid), worker)
+    assert not Path(download).exists()
+
+
 def test_what_is_installed_is_what_the_engine_needs_and_slicer_lacks():
     needed = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["dependencies"]
     not_bundled = {text for text in needed if text.partition(">")[0] not in packages.BUNDLED}
-    assert {text for text in not_bundled if not text.startswith("tqdm")} == set(packages.NETWORKS)
+    unneeded = "tqdm", "filelock"  # one is for the command line, and the other comes with torch
+    assert {text for text in not_bundled if not text.startswith(unneeded)} == set(packages.NETWORKS)
 
 
 def test_asking_what_is_missing_imports_none_of_it():

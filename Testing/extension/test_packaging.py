@@ -90,14 +90,19 @@ def test_the_modules_load_and_run_from_the_unpacked_archive_with_no_main_window(
     code = """
 import importlib, pathlib, sys, slicer
 from Testing.standin import application
+class NotInSlicer:
+    names = "filelock highdicom matplotlib monai nibabel safetensors torch tqdm".split()
+    def find_spec(name, *_):
+        if name in NotInSlicer.names:
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, NotInSlicer)
 standin = application.start(pathlib.Path(sys.argv[1]), main_window=False)
 assert not {"neurospine.images", "SimpleITK"} & set(sys.modules), "start-up is not light"
 for name in slicer.selfTests:
     slicer.util.getModuleWidget(name)
-slicer.selfTests["BrainTumorSeg"]()
+for self_test in slicer.selfTests.values():
+    self_test()
 import neurospine.batch
-not_in_slicer = {"filelock", "highdicom", "matplotlib", "monai", "nibabel", "safetensors", "torch", "tqdm"}
-assert not not_in_slicer & set(sys.modules), not_in_slicer & set(sys.modules)
 from NeuroSpineLib import background
 for package in "neurospine", "NeuroSpineLib":
     assert sys.modules[package].__file__.startswith(sys.argv[1])
