@@ -5,12 +5,10 @@ from neurospine.brain.rano import Diameters
 from neurospine.brain.regions import REGIONS
 from neurospine.results import findings as coded
 from neurospine.results.findings import Finding, Quantity, own_code
-from neurospine.results.terminology import Code
 
 _PRODUCT = own_code("PRODUCT", "Product of perpendicular diameters")
 _PRODUCT_SUM = own_code("PRODUCT-SUM", "Sum of products of measurable lesions")
 _MEASURABLE = own_code("MEASURABLE", "Measurable by RANO")
-_ANSWERS = {True: Code("SCT", "373066001", "Yes"), False: Code("SCT", "373067005", "No")}
 
 
 def glioma_findings(measurements: Measurements) -> list[Finding]:
@@ -51,5 +49,5 @@ def _diameters(pair: Diameters) -> Finding:
         f"Lesion {pair.name} diameters",
         [*lengths, Quantity(_PRODUCT, pair.product_mm2, coded.MM2, method=coded.RANO)],
         REGIONS[pair.region].terminology.type,
-        {_MEASURABLE: _ANSWERS[pair.measurable]},
+        {_MEASURABLE: coded.ANSWERS[pair.measurable]},
     )

@@ -25,6 +25,8 @@ STANDARD_DEVIATION = Code("SCT", "386136009", "Standard Deviation")
 RANO = Code("NCIt", "C114879", "RANO")
 VOXEL_SUM = Code("DCM", "126030", "Sum of segmented voxel method for volume")
 
+ANSWERS = {True: Code("SCT", "373066001", "Yes"), False: Code("SCT", "373067005", "No")}
+
 MM = Code("UCUM", "mm", "mm")
 MM2 = Code("UCUM", "mm2", "square millimeter")
 MM3 = Code("UCUM", "mm3", "cubic millimeter")

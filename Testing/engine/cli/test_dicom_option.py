@@ -4,9 +4,10 @@ import json
 import math
 
 import numpy as np
+import pydicom
 import pytest
 
-from neurospine import brain, spine
+from neurospine import aneurysm, brain, spine
 from neurospine.cli import main
 from neurospine.images import Grid, read_image
 from neurospine.images.dicom import open_series
@@ -37,6 +38,20 @@ def test_a_glioma_refers_to_its_t1c_among_the_studys_series(tmp_path):
     assert figure(groups["ET"], "Volume") == (record["regions"]["ET"]["volume_ml"], "cm3")
     t1c = open_series(tmp_path / "study@9").first.code("SeriesInstanceUID")
     assert t1c == groups["ET"]["Source Series for Segmentation"][0].UID
+
+
+def test_an_aneurysm_is_semi_automatic_and_comes_with_its_neck(tmp_path):
+    phantom, out = aneurysm.phantom(aneurysms=1), tmp_path / "out"
+    dicom.write_series(phantom.image, tmp_path / "cta", modality="CT")
+    seed = "--seed={},{},{}".format(*phantom.seeds[0])
+    assert main(["aneurysm", str(tmp_path / "cta"), seed, "-o", str(out), "--dicom"]) == 0
+    record, groups = check_export(out, tmp_path / "cta")
+    (sac,) = record["aneurysms"]
+    assert figure(groups[sac["name"]], "Neck diameter") == (sac["neck_diameter_mm"], "mm")
+    assert figure(groups[sac["name"]], "Volume") == (sac["volume_mm3"], "mm3")
+    assert (
+        pydicom.dcmread(out / "segmentation.dcm").SegmentSequence[0].SegmentAlgorithmType == "SEMIAUTOMATIC"
+    )
 
 
 def test_vertebrae_come_with_their_heights_and_the_lines_of_those(tmp_path):
