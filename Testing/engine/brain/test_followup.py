@@ -22,7 +22,7 @@ from neurospine.images.resample import crop
 from neurospine.results import Provenance, Segment, read_segmentation
 from neurospine.results.seg_nrrd import write_segmentation
 from Testing import data, dicom
-from Testing.shapes import ellipsoid, triples
+from Testing.shapes import dice, ellipsoid, triples
 
 MOTION = rigid((7, -5, 9), (12, -8, 15))
 LEFT, RIGHT, FRONT = (-30, -20, 0), (30, -20, 10), (0, 40, 0)
@@ -255,6 +255,14 @@ def test_what_only_one_date_can_show_is_not_compared():
     assert any("(WT) is assessable on only one date" in note for note in comparison.notes)
     with pytest.raises(InputError, match="No region is assessable on both"):
         compare(date(regions=["WT"]), date(regions=["TC", "ET"]))
+
+
+def test_a_real_head_on_two_dates_is_aligned():
+    packs = [data.brain_pack("heads", f"ms-long-01-{visit}") for visit in (1, 2)]
+    dates = [placed({"WT": Mask.empty(Grid.of(pack["flair"]))}, image=pack["flair"]) for pack in packs]
+    motion = np.array(compare(*dates).measurements.baseline_to_followup_ras)
+    earlier, later = (Mask.from_image(pack["flair-mask"]) for pack in packs)
+    assert dice(replace(earlier, grid=moved_grid(earlier.grid, motion)).onto(later.grid), later) > 0.95
 
 
 def test_two_patients_heads_are_not_matched_and_the_headline_says_so():
