@@ -40,8 +40,8 @@ def open_study(
     reference, *others = scans.values()
     _refuse_apart_or_alike(reference, others)
     if align and others:
-        aligner = Aligner(reference.image)
-        others = in_threads(lambda name: _aligned(scans[name], name, reference, aligner), list(scans)[1:])
+        found = zip(list(scans)[1:], _alignments(reference, others), strict=True)
+        others = in_threads(lambda pair: _aligned(scans[pair[0]], *pair, reference), found)
     notes = *_choice_notes(sources), *_movement_notes(reference, others), *reference.notes
     return dict(zip(scans, (replace(reference, notes=notes), *others), strict=True))
 
@@ -103,12 +103,26 @@ def _same_voxels(first: Scan, second: Scan) -> bool:
     )
 
 
-def _aligned(scan: StudyScan, sequence: str, reference: Scan, aligner: Aligner) -> StudyScan:
-    alignment = aligner.align(scan.image)
+def _alignments(reference: Scan, others: Sequence[Scan]) -> list[Alignment]:
+    """A reference with artefacts agrees poorly with everything, so a doubtful scan gets a second witness."""
+    aligner = Aligner(reference.image)
+    found = in_threads(lambda scan: aligner.align(scan.image), others)
+    best = int(np.argmax([each.fit.agreement for each in found]))
+    doubtful = [index for index, each in enumerate(found) if each.doubtful and index != best]
+    if doubtful and found[best].succeeded:
+        witness = Aligner(moved(others[best].image, found[best].motion))
+        for index in doubtful:
+            if not (second := witness.align(others[index].image)).doubtful:
+                found[index] = second
+    return found
+
+
+def _aligned(scan: StudyScan, sequence: str, alignment: Alignment, reference: Scan) -> StudyScan:
     if not alignment.succeeded:
         raise InputError(
             f"{scan.name} could not be aligned with {reference.name}: their anatomy does not agree. "
-            f"Check that they are one patient's, or leave it out with --{sequence} none."
+            "Check that they are one patient's. "
+            f"To leave it out use --{sequence} none; to trust its header, --no-align."
         )
     doubt = f"{scan.role} agrees poorly with {reference.role}. Check the alignment and the patient."
     notes = *scan.notes, *[doubt] * alignment.doubtful

@@ -1,7 +1,7 @@
 """Align scans of one head rigidly, whatever their contrasts, and know when that has failed."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import SimpleITK as sitk
@@ -11,8 +11,8 @@ from neurospine.images.motion import rigid, rotation_degrees
 from neurospine.images.registration import COARSE, FINE, INTERIOR, Pyramid, Target
 from neurospine.images.similarity import Fit, Probe, tissue_points
 
-# Sequences of one head agree by 0.18 to 0.8, and those of two heads by at most 0.16.
-_SURE_AGREEMENT, _MIN_AGREEMENT = 0.17, 0.12
+# Sequences of one head agree by 0.2 to 0.8, less with artefacts; those of two heads by up to 0.16.
+_SURE_AGREEMENT, _MIN_AGREEMENT, _MIN_AGREEMENT_IN_ONE_MASK = 0.17, 0.12, 0.07
 _PEAK_WITHIN_MM = 2.5
 _CLEAR_GAIN = 1.15
 _IN_PLACE_MM, _ONE_GRID_MM, _ONE_MASK_PEAK_MM = 0.5, 1.0, 4.0
@@ -31,6 +31,7 @@ class Alignment:
     motion: Floats
     travel_mm: float
     fit: Fit
+    in_one_mask: bool = False
 
     @property
     def rotation_degrees(self) -> float:
@@ -39,7 +40,8 @@ class Alignment:
     @property
     def succeeded(self) -> bool:
         peaked = self.fit.agreement >= _MIN_AGREEMENT and self.fit.offset_mm < _PEAK_WITHIN_MM
-        return peaked or not self.doubtful
+        vouched = self.in_one_mask and self.fit.agreement >= _MIN_AGREEMENT_IN_ONE_MASK
+        return peaked or vouched or not self.doubtful
 
     @property
     def doubtful(self) -> bool:
@@ -55,17 +57,19 @@ class Aligner:
 
     def align(self, image: sitk.Image) -> Alignment:
         one_grid = Grid.of(image).matches(Grid.of(self._reference))
+        one_mask = one_grid and _cut_by_one_mask(image, self._reference)
         if one_grid:
-            as_given = self._judged(image, np.eye(4))
-            within_mm = _ONE_MASK_PEAK_MM if _cut_by_one_mask(image, self._reference) else _ONE_GRID_MM
+            as_given = replace(self._judged(image, np.eye(4)), in_one_mask=one_mask)
+            within_mm = _ONE_MASK_PEAK_MM if one_mask else _ONE_GRID_MM
             if as_given.succeeded and as_given.fit.offset_mm < within_mm:
                 return as_given
         moving = Pyramid(image)
         best = self._refined(image, moving, self._target.register(moving, np.eye(4), COARSE))
-        if best.doubtful:
+        if best.doubtful and not one_mask:
             best = _better(best, self._refined(image, moving, self._start_from_afar(image, moving)))
         in_place = best.travel_mm < (_ONE_GRID_MM if one_grid else _IN_PLACE_MM)
-        return Alignment(np.eye(4), 0.0, best.fit) if in_place else best
+        motion, travel_mm = (np.eye(4), 0.0) if in_place else (best.motion, best.travel_mm)
+        return Alignment(motion, travel_mm, best.fit, one_mask)
 
     @functools.cached_property
     def _target(self) -> Target:

@@ -142,6 +142,15 @@ def test_another_patients_sequence_is_refused(studies):
         open_study(None, studies["stripped"] | {"flair": stranger})
 
 
+def test_where_the_reference_has_artefacts_another_sequence_finds_the_misfit():
+    images = sequences_of(brain_pack("train", "Brats18_CBICA_AQQ_1"))
+    alone = open_study(None, {"t1c": images["t1c"], "t2": images["t2"]})["t2"]
+    assert "agrees poorly" in alone.notes[0]
+    witnessed = open_study(None, images)["t2"]
+    assert witnessed.alignment.fit.agreement > 2 * alone.alignment.fit.agreement
+    assert not witnessed.notes
+
+
 def test_an_aligned_study_is_used_exactly_as_it_is(studies, results):
     assert all(results["stripped"].images[name] is image for name, image in studies["stripped"].items())
     assert results["stripped"].notes == []
