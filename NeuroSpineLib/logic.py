@@ -188,7 +188,12 @@ class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
                 "Slicer's Save can still write the segmentation and the tables."
             )
         result = replace(self.result(segmentation), images=nodes.scans())
-        files = {role: file for role, volume in nodes.inputs().items() if (file := sources.file_of(volume))}
+        aligned = result.provenance.settings.get("alignment", ())
+        files = {
+            role: file
+            for role, volume in nodes.inputs().items()
+            if (file := sources.file_of(volume, alignment_is_recorded=role in aligned))
+        }
         save = partial(calls.save, result, files, folder, label=label, overwrite=overwrite)
         call = with_dicom(save, nodes.volume()) if dicom else save
         return background.worker().submit(call, "Exporting", grace_s=EXPORT_GRACE_S)

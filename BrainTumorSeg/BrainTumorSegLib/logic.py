@@ -23,7 +23,7 @@ from neurospine.images import Mask
 from NeuroSpineLib.logic import ModuleLogic
 from NeuroSpineLib.scene.result_nodes import ResultNodes
 from NeuroSpineLib.scene.segments import ShownSegment
-from NeuroSpineLib.scene.sources import show_aligned
+from NeuroSpineLib.scene.sources import before_alignment, show_aligned
 from NeuroSpineLib.scene.volumes import add_volume, voxels_of
 from NeuroSpineLib.worker.client import Job
 
@@ -59,7 +59,9 @@ class BrainTumorSegLogic(ModuleLogic[brain.BrainResult]):
         inputs = {sequence: volume for sequence, volume in given.items() if volume is not None}
         if not assessable_regions(inputs):
             raise InputError("Load the study, and choose at least one of T1c, T2 and FLAIR.")
-        images = {sequence: voxels_of(volume) for sequence, volume in inputs.items()}
+        reference, *others = inputs
+        place = before_alignment if options.get("align", True) else voxels_of
+        images = {reference: voxels_of(inputs[reference])} | {other: place(inputs[other]) for other in others}
         return self.submit(partial(brain.segment, **images, **options), inputs)
 
     def load_sample(self) -> dict[str, Any]:

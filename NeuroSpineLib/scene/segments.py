@@ -98,12 +98,12 @@ def _grid(node: Any, geometry: str) -> Grid:
         slicer.vtkSegmentationConverter.DeserializeImageGeometry(geometry, image, False)
     if image.IsEmpty():
         raise InputError(f"{node.GetName()} is empty. Outline something in it, or choose another.")
-    return volumes.grid_of_oriented(image, _to_world(node))
+    return volumes.grid_of_oriented(image, volumes.matrix_to_world(node))
 
 
 def read_segments(node: Any, grid: Grid) -> list[ShownSegment]:
     """Every segment, on a grid. This leaves the scene alone, unlike Slicer's functions for arrays."""
-    segmentation, to_world = _with_labelmaps(node), _to_world(node)
+    segmentation, to_world = _with_labelmaps(node), volumes.matrix_to_world(node)
     segments = {
         segment_id: segmentation.GetSegment(segment_id) for segment_id in segmentation.GetSegmentIDs()
     }
@@ -133,17 +133,8 @@ def _with_labelmaps(node: Any) -> Any:
     return converted
 
 
-def _to_world(node: Any) -> volumes.Matrix:
-    to_world = volumes.linear_to_world(node)
-    if to_world is None:
-        raise InputError(
-            f"{node.GetName()} is under a warping transform. Harden it in the Data module first."
-        )
-    return to_world
-
-
 def _oriented(mask: Mask, node: Any) -> Any:
-    from_world = np.linalg.inv(_to_world(node))
+    from_world = np.linalg.inv(volumes.matrix_to_world(node))
     image = slicer.vtkOrientedImageData()
     image.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(from_world @ mask.grid.ijk_to_ras))
     image.SetExtent(volumes.box_as_extent(mask.box))

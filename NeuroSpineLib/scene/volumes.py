@@ -66,6 +66,16 @@ def linear_to_world(node: Any) -> Matrix | None:
     return _matrix(parent.GetMatrixTransformToWorld) if parent.IsTransformToWorldLinear() else None
 
 
+def matrix_to_world(node: Any) -> Matrix:
+    """Like `linear_to_world`, but a warp is refused."""
+    to_world = linear_to_world(node)
+    if to_world is None:
+        raise InputError(
+            f"{node.GetName()} is under a warping transform. Harden it in the Data module first."
+        )
+    return to_world
+
+
 def extent_as_box(image: Any) -> Box:
     extent = np.reshape(image.GetExtent(), (3, 2))[::-1]
     return box_between(extent[:, 0], extent[:, 1] + 1)

@@ -319,8 +319,33 @@ def test_a_sequence_that_was_out_of_place_is_shown_aligned(panel):
     user.add_transform(TURN, *sample.values())
     true_place = volumes.voxels_of(sample["flair"]).grid.to_ras((70, 90, 70))
     sample["flair"].SetOrigin(np.add(sample["flair"].GetOrigin(), (6, -4, 3)))
-    panel.logic.segment(t1c=sample["t1c"], flair=sample["flair"])
-    assert volumes.voxels_of(sample["flair"]).grid.to_ras((70, 90, 70)) == pytest.approx(true_place, abs=1)
+    for _ in range(2):
+        panel.logic.segment(t1c=sample["t1c"], flair=sample["flair"])
+        shown_at = volumes.voxels_of(sample["flair"]).grid.to_ras((70, 90, 70))
+        assert shown_at == pytest.approx(true_place, abs=1)
+        assert panel.results.result.preparation.alignments["flair"]["travel_mm"] == pytest.approx(7.8, abs=1)
+    assert sample["flair"].GetParentTransformNode().GetTransformNodeID() == sample["t1c"].GetTransformNodeID()
+
+
+def test_the_segment_editors_own_logic_can_paint_beyond_a_cropped_segment(panel, segmentation, scan):
+    before = panel.logic.result().masks
+    user.press(panel.results.edit_button)
+    settings = slicer.util.getModuleWidget("SegmentEditor").editor.mrmlSegmentEditorNode()
+    editor = slicer.vtkSlicerSegmentEditorLogic()
+    editor.SetMRMLScene(slicer.mrmlScene)
+    editor.SetSegmentEditorNode(slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentEditorNode"))
+    editor.GetSegmentEditorNode().SetOverwriteMode(settings.GetOverwriteMode())
+    editor.GetSegmentEditorNode().SetAndObserveSegmentationNode(segmentation)
+    editor.GetSegmentEditorNode().SetAndObserveSourceVolumeNode(scan)
+    editor.ResetModifierLabelmapToDefault()
+    brush = editor.GetModifierLabelmap()
+    volumes.array_of_oriented(brush)[:] = ball(LARGE, 12)
+    editor.ModifySegmentByLabelmap(segmentation, "ET", brush, editor.ModificationModeAdd, False, False)
+    user.wait_until_idle()
+    shown = {each.name: each.mask for each in panel.logic.nodes().segments()}
+    assert (shown["WT"], shown["TC"]) == (before["WT"], before["TC"])
+    assert panel.results.result.masks["ET"] == before["ET"] | Mask.from_array(ball(LARGE, 12), GRID)
+    assert "TC was extended" in panel.results.notes.text
 
 
 def test_a_case_label_stays_with_its_own_result(panel, segmentation, scan):
