@@ -8,9 +8,19 @@ import numpy as np
 import SimpleITK as sitk
 from numpy.typing import ArrayLike
 
-from neurospine.aneurysm.measurements import HEIGHT, MAX_DIAMETER, NECK, WIDTH, Aneurysm, with_skirt
+from neurospine.aneurysm.measurements import Aneurysm, with_skirt
 from neurospine.aneurysm.scenery import shaded
-from neurospine.aneurysm.structures import SAC_COLOUR, VESSEL, kind_of
+from neurospine.aneurysm.structures import (
+    HEIGHT,
+    LINE_COLOURS,
+    MAX_DIAMETER,
+    NECK,
+    SAC_COLOUR,
+    VESSEL,
+    WIDTH,
+    kind_of,
+    line_rgb,
+)
 from neurospine.aneurysm.surface import smooth_field
 from neurospine.aneurysm.viewpoints import clear_view, plane_through, profile_axes
 from neurospine.aneurysm.voxels import positions
@@ -19,12 +29,9 @@ from neurospine.images.grid import Floats
 from neurospine.reports import Figure, Label, Line, Picture, SliceView
 from neurospine.reports.slices import Orientation, Window
 
-LINE_COLOURS = {MAX_DIAMETER: "#ffffff", HEIGHT: "#8df59b", WIDTH: "#c9a7ff", NECK: "#ffc933"}
-
 _ORIENTATIONS: tuple[Orientation, ...] = "axial", "coronal", "sagittal"
 _OVERVIEW_MM = 40
 _CLOSE_UP_DIAMETERS, _CLOSE_UP_MIN_MM = 2.3, 12
-_NECK_DISC_DIAMETERS = 1.0
 
 
 class _Outlines:
@@ -116,8 +123,7 @@ def _in_3d(masks: Mapping[str, Mask], sac: Aneurysm, side_mm: float) -> Picture:
     right, down = clear_view(sac, positions(masks[VESSEL.name]))
     view = SliceView.spanning(sac.centre_ras, right, down, (side_mm, side_mm))
     layers = [(mask, kind_of(name).rgb) for name, mask in masks.items()]
-    neck_rgb = replace(VESSEL, colour=LINE_COLOURS[NECK]).rgb
-    disc = (sac.neck, _NECK_DISC_DIAMETERS * (sac.neck_diameter_mm or 0), neck_rgb) if sac.neck else None
+    disc = (sac.neck, sac.neck_diameter_mm or 0, line_rgb(NECK)) if sac.neck else None
     lines = [_line(view, sac, name) for name in sac.lines]
     return Picture(
         shaded(view.grid, layers, disc), view.grid.spacing[0], "3D, with the lines projected", lines=lines

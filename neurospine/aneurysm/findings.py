@@ -1,6 +1,7 @@
 """An aneurysm's measurements, coded for the DICOM structured report."""
 
-from neurospine.aneurysm.measurements import HEIGHT, MAX_DIAMETER, NECK, WIDTH, Aneurysm
+from neurospine.aneurysm.measurements import Aneurysm
+from neurospine.aneurysm.structures import HEIGHT, MAX_DIAMETER, NECK, WIDTH
 from neurospine.results import findings as coded
 from neurospine.results.findings import Finding, Quantity, own_code
 

@@ -8,13 +8,12 @@ import numpy as np
 
 from neurospine.aneurysm.neck import Neck, fit_neck
 from neurospine.aneurysm.parent import parent_diameter_mm
-from neurospine.aneurysm.structures import separated
+from neurospine.aneurysm.structures import HEIGHT, MAX_DIAMETER, NECK, WIDTH, separated
 from neurospine.aneurysm.surface import Ends, Section, Surface, farthest_pair
 from neurospine.aneurysm.voxels import near, positions, touching
 from neurospine.images import Mask, Point, as_point
 
 WIDE_NECK_MM, WIDE_DOME_TO_NECK = 4.0, 2.0
-MAX_DIAMETER, HEIGHT, WIDTH, NECK = "Maximum diameter", "Height", "Width", "Neck"
 
 _SKIRT_VOXELS = 1.5
 _WIDTH_SECTIONS = 24

@@ -16,7 +16,7 @@ from neurospine.aneurysm.neck import Neck
 from neurospine.aneurysm.structures import VESSEL, kind_of, sac_number, separated
 from neurospine.aneurysm.surface import Surface
 from neurospine.aneurysm.voxels import on_edge, touching
-from neurospine.images import Mask, format_point
+from neurospine.images import Grid, Mask, format_point
 from neurospine.reports import Figure, Table, number
 from neurospine.results import Provenance, Result, Segment
 from neurospine.results.findings import Finding
@@ -81,10 +81,15 @@ class AneurysmResult(Result[Measurements]):
     def necks(self) -> dict[str, Neck]:
         return {sac.name: sac.neck for sac in self.measurements.aneurysms if sac.neck}
 
+    def on_grid(self, grid: Grid) -> Self:
+        """The result for a box of a scan, as one for the whole scan."""
+        segments = tuple(replace(segment, mask=segment.mask.onto(grid)) for segment in self.segments)
+        return replace(self, grid=grid, segments=segments)
+
     def with_added(self, later: "AneurysmResult") -> Self:
         """With the sacs of further clicks in the same scan. An edited outline stays as it is."""
         sacs, vessel = separated(self.masks)
-        new_sacs, new_vessel = separated({name: mask.onto(self.grid) for name, mask in later.masks.items()})
+        new_sacs, new_vessel = separated(later.on_grid(self.grid).masks)
         gathered = Gathered(sacs, self.necks, vessel)
         for name, sac in new_sacs.items():
             twin = gathered.twin_of(sac)

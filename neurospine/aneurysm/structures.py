@@ -1,7 +1,8 @@
-"""The segments of a result: a sac for each aneurysm, and the vessels around them."""
+"""What a result shows: a sac for each aneurysm and the vessels around them; and the lines on a sac."""
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 from neurospine.images import Mask
 from neurospine.results import Code, SegmentKind, Terminology
@@ -17,7 +18,14 @@ VESSEL = SegmentKind(
     Terminology(ANATOMICAL_STRUCTURE, Code("SCT", "88556005", "Cerebral artery"), BRAIN),
 )
 
+MAX_DIAMETER, HEIGHT, WIDTH, NECK = "Maximum diameter", "Height", "Width", "Neck"
+LINE_COLOURS = {MAX_DIAMETER: "#ffffff", HEIGHT: "#8df59b", WIDTH: "#c9a7ff", NECK: "#ffc933"}
+
 _SAC_PREFIX = "Aneurysm "
+
+
+def line_rgb(name: str) -> tuple[float, ...]:
+    return replace(VESSEL, colour=LINE_COLOURS[name]).rgb
 
 
 def sac_name(number: int) -> str:

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neurospine.aneurysm.measurements import MAX_DIAMETER, NECK, Aneurysm
+from neurospine.aneurysm.measurements import Aneurysm
 from neurospine.aneurysm.neck import Neck
+from neurospine.aneurysm.structures import MAX_DIAMETER, NECK
 from neurospine.images.grid import Floats
 
 _AZIMUTHS = 36

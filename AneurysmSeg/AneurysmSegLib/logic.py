@@ -1,0 +1,178 @@
+"""Aneurysms in the scene.
+
+>>> logic = slicer.util.getModuleLogic("AneurysmSeg")
+>>> segmentation = logic.segment(volume=getNode("3DRA"), seeds=(-12.5, 31, 8))
+>>> logic.export(segmentation, "~/aneurysm")
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import slicer
+
+from AneurysmSegLib import close_up, necks, points
+from neurospine import aneurysm
+from neurospine.aneurysm import AneurysmResult, clicks
+from neurospine.aneurysm.result import IMAGE
+from neurospine.aneurysm.structures import VESSEL, line_rgb, recognise_name
+from neurospine.errors import InputError
+from neurospine.images import Grid, Mask
+from neurospine.networks import Device
+from NeuroSpineLib.logic import ModuleLogic
+from NeuroSpineLib.scene import markups, segments
+from NeuroSpineLib.scene.result_nodes import ResultNodes
+from NeuroSpineLib.scene.segments import ShownSegment
+from NeuroSpineLib.scene.volumes import add_volume, linear_to_world, voxels_of
+from NeuroSpineLib.worker.client import Job
+
+_LINES = "lines/"
+_SAC_OPACITY_3D = 0.6
+
+
+class AneurysmSegLogic(ModuleLogic[AneurysmResult]):
+    task = AneurysmResult.task
+    result_name = "Aneurysms"
+    models = aneurysm.MODELS
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._planes = necks.NeckPlanes()
+
+    def segment(self, **arguments: Any) -> Any:
+        """Like `start`, but wait, and return the segmentation node."""
+        return self.start(**arguments).wait()
+
+    def start(
+        self,
+        *,
+        volume: Any,
+        seeds: Any,
+        add_to: Any = None,
+        device: Device = "auto",
+        models: Sequence[str] = (),
+    ) -> Job:
+        """Segment a volume node in the background. Only the box around the clicks leaves the application.
+
+        `seeds` is a point in a sac, several, or a point list node. `add_to` is an earlier result for the
+        same volume, which then gets the new aneurysms and keeps its edits.
+        """
+        if volume is None:
+            raise InputError("Load an angiogram, and choose it.")
+        if add_to and self.nodes(add_to).volume() is not volume:
+            raise InputError(f"{add_to.GetName()} was made from another volume. Leave out add_to.")
+        voxels = voxels_of(volume)
+        seeds = clicks.as_clicks(markups.points_of(seeds) if isinstance(seeds, slicer.vtkMRMLNode) else seeds)
+        for seed in seeds:
+            clicks.check_inside(voxels.grid, seed)
+        box = voxels.around(seeds, max(clicks.reach_mm(voxels.array, voxels.grid, seed) for seed in seeds))
+        then = partial(self._add, volume, voxels.grid, linear_to_world(volume), add_to)
+        call = partial(aneurysm.segment, box, seeds, device=device, models=models)
+        return self.submit(call, {IMAGE: volume}, then=then)
+
+    def reset_necks(self, segmentation: Any = None) -> None:
+        """Undo all moves of the planes."""
+        nodes = self.nodes(segmentation)
+        for name in _named(nodes.segments()):
+            self._planes.reset(nodes, name)
+        self.update(segmentation)
+
+    def load_sample(self) -> dict[str, Any]:
+        phantom = aneurysm.phantom()
+        volume = add_volume(phantom.image, "Phantom angiogram")
+        return self.present_sample(
+            {"volume": volume, "seeds": points.add_list(volume, phantom.seeds)}, volume
+        )
+
+    def reader(self) -> Callable[[Path], AneurysmResult]:
+        return aneurysm.open_result
+
+    def prepare(self, nodes: ResultNodes, result: AneurysmResult) -> None:
+        display = nodes.segmentation.GetDisplayNode()
+        display.SetOpacity2DFill(0.1)
+        display.SetSliceIntersectionThickness(2)
+        for sac in result.measurements.aneurysms:
+            display.SetSegmentOpacity3D(sac.name, _SAC_OPACITY_3D)
+
+    def measure(self, nodes: ResultNodes, shown: list[ShownSegment]) -> AneurysmResult:
+        named = _named(shown)
+        masks = {name: segment.mask for name, segment in named.items()}
+        vessel = masks.pop(VESSEL.name, Mask.empty(nodes.grid))
+        planes: dict[str, aneurysm.Neck] = {}
+        for name, sac in [(name, sac) for name, sac in masks.items() if sac]:
+            masks[name], neck = self._planes.cut(nodes, name, sac, vessel - sac)
+            planes |= {name: neck} if neck else {}
+            vessel |= sac
+        result = AneurysmResult.from_masks({**masks, VESSEL.name: vessel}, planes)
+        note = "Only segments named Vessel, Aneurysm 1, Aneurysm 2 and so on are measured and exported."
+        return replace(
+            result,
+            run_notes=(note,) * (len(shown) > len(named)),
+            provenance=replace(result.provenance, edited=any(neck.manual for neck in result.necks.values())),
+        )
+
+    def draw(self, nodes: ResultNodes, result: AneurysmResult) -> None:
+        named = _named(nodes.segments())
+        for segment in result.segments:
+            shown = named.get(segment.name)
+            if segment.mask != shown.mask if shown else segment.mask:
+                segments.write_segment(nodes.segmentation, segment, shown.id if shown else None)
+        lines = []
+        for sac in result.measurements.aneurysms:
+            self._planes.draw(nodes, sac)
+            for name, ends in sac.lines.items():
+                lines.append(f"{_LINES}{sac.name}/{name}")
+                title = f"{sac.name} {name.lower()}"
+                markups.draw_line(nodes, lines[-1], title, ends, line_rgb(name), locked=True)
+        nodes.remove_parts(_LINES, keep=lines)
+        nodes.remove_parts(necks.PREFIX, keep=[necks.PREFIX + name for name in result.necks])
+
+    def show(self, segmentation: Any = None, result: AneurysmResult | None = None) -> None:
+        result = result or self.result(segmentation)
+        super().show(segmentation, result)
+        if result.measurements.aneurysms:
+            self.look_at(result.measurements.aneurysms[0], result, segmentation)
+
+    def look_at(
+        self,
+        sac: aneurysm.Aneurysm,
+        result: AneurysmResult,
+        segmentation: Any = None,
+        *,
+        profile: bool = False,
+    ) -> None:
+        """Zoom the views in on a sac and put handles on its neck, which `profile` turns the slices to."""
+        necks.offer_handles(self.nodes(segmentation), sac.name)
+        close_up.centre_on(sac, result.masks[VESSEL.name])
+        if profile:
+            close_up.turn_to_profile(sac)
+
+    def _add(self, volume: Any, grid: Grid, to_world: Any, add_to: Any, found: AneurysmResult) -> Any:
+        """Put the result for a box of the volume into the scene, or into an earlier result."""
+        found = found.on_grid(grid)
+        if not (add_to and slicer.mrmlScene.IsNodePresent(add_to)):
+            return self.add_result(found, {IMAGE: volume}, to_world)
+        nodes = self.nodes(add_to)
+        result = self.result(add_to).with_added(found)
+        nodes.store("notes", list(dict.fromkeys([*nodes.stored("notes"), *found.run_notes])))
+        nodes.store("provenance", asdict(replace(result.provenance, edited=False)))
+        if not result.provenance.edited:
+            nodes.accept_as_unedited(result.masks.items())
+        with slicer.util.RenderBlocker():
+            self.draw(nodes, result)
+            self.prepare(nodes, result)
+            self.update(add_to)
+            last_click = found.provenance.settings["seeds_ras"][-1]
+            for sac in result.measurements.aneurysms:
+                if result.masks[sac.name].contains(last_click):
+                    self.look_at(sac, result, add_to)
+        return add_to
+
+
+def _named(shown: list[ShownSegment]) -> dict[str, ShownSegment]:
+    """By the engine's names. A segment may have been renamed, or made by the user under such a name."""
+    by_id = {name: each for each in shown if (name := recognise_name(each.id))}
+    others = [each for each in shown if not recognise_name(each.id)]
+    return {name: each for each in others if (name := recognise_name(each.name))} | by_id
