@@ -5,6 +5,7 @@ from neurospine.spine.measurements import Measurements, Vertebra, measure
 from neurospine.spine.phantoms import Phantom, phantom
 from neurospine.spine.pipeline import MODELS, segment
 from neurospine.spine.result import SpineResult
+from neurospine.spine.saved import open_result
 
 __all__ = [
     "KINDS",
@@ -15,6 +16,7 @@ __all__ = [
     "SpineResult",
     "Vertebra",
     "measure",
+    "open_result",
     "phantom",
     "recognise_level",
     "segment",

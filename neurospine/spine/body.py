@@ -15,7 +15,7 @@ Ends = tuple[Point, Point]
 _SEARCH_MM, _BODY_SCALE_MM = 2.0, (3.0, 6.0, 6.0)
 _PIXEL_MM, _REACH_MM, _SLAB_MM = 0.4, 44, (-2.0, 0.0, 2.0)
 _STEPS_MM = np.arange(-_REACH_MM, _REACH_MM, _PIXEL_MM)
-_MIN_DEPTH_MM, _MIN_HEIGHT_MM = 6.0, 2.0
+_MIN_DEPTH_MM, _MIN_HEIGHT_MM = 8.0, 2.0
 _MAX_TURN_COSINE = np.cos(np.radians(50))
 _WINDOWS = {1.0: (0.78, 0.9), 0.5: (0.44, 0.56), 0.0: (0.1, 0.22)}
 """Where each height stands, and where the endplates are read for it, in depths from the back wall."""

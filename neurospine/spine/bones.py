@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from neurospine.images import Grid, Mask
+from neurospine.images import Mask
 from neurospine.images.boxes import overlap, widened
 from neurospine.images.grid import Floats
 from neurospine.spine.chain import depths_along_spine, fit_chain
@@ -15,7 +15,6 @@ from neurospine.spine.survey import Survey
 
 _NOBODY = 0
 _MIN_SLIVER_ML, _MIN_FRAGMENT_ML, _MIN_SPINE_ML, _MIN_LONE_SACRUM_ML = 0.3, 0.1, 3.0, 20.0
-_END_OF_SCAN_MM = 3.0
 _AGREEING_GAPS, _BEYOND_GAPS, _AGREEING_BESIDE_MM = 0.15, 0.45, 12.0
 
 
@@ -43,13 +42,13 @@ def voted_first_level(vertebrae: list[Bone]) -> float:
     return float(np.average(firsts, weights=[bone.trust + 1e-6 for bone in vertebrae]))
 
 
-def separate(survey: Survey, scan: Grid) -> Column:
+def separate(survey: Survey) -> Column:
     """The bones on the survey's grid. There are none unless the votes agree on a vertebra or a sacrum."""
     grid, sacral = survey.grid, survey.sacral >= 0.5
     vote_ml = grid.voxel_volume_mm3 / 1000
     sacral_ml = np.count_nonzero(sacral) * vote_ml
     if np.count_nonzero(~sacral) * vote_ml >= _MIN_SPINE_ML:
-        votes = _Votes(survey, scan)
+        votes = _Votes(survey)
         if len(votes.centres_mm):
             return votes.column(sacral_ml)
     lone = np.zeros(grid.shape, bool)
@@ -60,15 +59,13 @@ def separate(survey: Survey, scan: Grid) -> Column:
 class _Votes:
     """Each voxel's owner is 1 for the top vertebra, 2 for the next and so on, or `SACRUM`."""
 
-    def __init__(self, survey: Survey, scan: Grid) -> None:
+    def __init__(self, survey: Survey) -> None:
         self._survey, self._vertebral = survey, survey.sacral < 0.5
         self._vote_ml = survey.grid.voxel_volume_mm3 / 1000
         self._depths_mm, self._beside_mm = np.full((2, len(survey.votes)), np.inf)
         depths, beside = depths_along_spine(survey.votes[self._vertebral] * survey.grid.voxel_mm)
         self._depths_mm[self._vertebral], self._beside_mm[self._vertebral] = depths, beside
-        slices = scan.to_index(survey.grid.to_ras(survey.voxels))[:, scan.axial_axis] + 0.5
-        from_end = np.minimum(slices, scan.shape[scan.axial_axis] - slices) * scan.voxel_mm[scan.axial_axis]
-        self._at_end = from_end < _END_OF_SCAN_MM
+        self._at_end = survey.at_end
         chain = fit_chain(depths, survey.levels[self._vertebral], self._vote_ml)
         self.centres_mm, self._gaps_mm = chain.centres_mm, chain.gaps_mm
 
@@ -115,9 +112,11 @@ class _Votes:
         """The top of the sacrum can pass for one more vertebra, above all when the rest is out of view."""
         if len(bones) < 2:
             return False
-        poor = agrees[last].mean() < 0.6 or bones[-1].mask.count < 0.4 * bones[-2].mask.count
-        one_too_many = voted_first_level(bones[:-1]) + len(bones) - 1 > L5 + 0.5
-        return bool((poor and sacral_ml >= _MIN_SPINE_ML) or (one_too_many and self._at_end[last].any()))
+        scattered, small = agrees[last].mean() < 0.6, bones[-1].mask.count < 0.4 * bones[-2].mask.count
+        if sacral_ml >= _MIN_SPINE_ML and (scattered or small):
+            return True
+        level_above = voted_first_level(bones[:-1]) + len(bones) - 2
+        return bool(self._at_end[last].any() and level_above > L5 - (0.7 if scattered else 0.5))
 
     def _nearest_by_height(self, chosen: NDArray[np.bool_], owners: NDArray[np.uint8]) -> Floats:
         heights = self._survey.voxels[:, 0]

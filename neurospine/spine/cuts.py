@@ -5,43 +5,39 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from neurospine.images import Mask
-from neurospine.images.boxes import box_start
-from neurospine.images.grid import Floats
+from neurospine.images.boxes import box_shape, box_start, overlap, paste, shifted, widened
 from neurospine.spine.body import Body
+from neurospine.spine.inputs import PADDING_HU
 
-_MAX_CUT_MM2, _MAX_CUT_SHARE = 150.0, 0.1
-_PADDING_HU, _BEYOND_MM = -1020, 2.5
-
-
-def is_cut_across(mask: Mask) -> bool:
-    """Whether the first or last axial slice takes off more than the tips of its processes."""
-    grid, axis = mask.grid, mask.grid.axial_axis
-    count = len(_on_faces(mask, axis))
-    area_mm2 = count * grid.voxel_volume_mm3 / grid.voxel_mm[axis]
-    return bool(area_mm2 > _MAX_CUT_MM2 or count > _MAX_CUT_SHARE * mask.count)
+_MAX_CUT_MM2, _SLIVER_ML = 150.0, 6.0
 
 
-def reaches_edge(mask: Mask, body: Body | None) -> bool:
-    """Whether the body, or if none was found any part, lies on one of the scan's six faces."""
-    points = np.concatenate([_on_faces(mask, axis) for axis in range(3)])
-    if body is None:
-        return bool(len(points))
-    right, ahead, _ = body.local(points).T / body.depth_mm
-    return bool(((np.abs(right) < 0.7) & (ahead > -0.5)).any())
+class Cut:
+    """Where a vertebra meets the scan's six faces, or the padding beyond its field of view."""
 
+    def __init__(self, mask: Mask, hu: NDArray[np.generic] | None) -> None:
+        grid, box = mask.grid, widened(mask.box, 2)
+        seen = overlap(box, grid.box)
+        padding = np.zeros(box_shape(seen), bool) if hu is None else np.less_equal(hu[seen], PADDING_HU)
+        if padding.any():
+            # Noise in gas can be as dark, but not over a whole patch. The voxel next to padding is blurred.
+            patch = np.where(np.arange(3) == grid.axial_axis, 1, 3)
+            padding = ndimage.maximum_filter(ndimage.minimum_filter(padding, patch), patch + 2)
+        unseen = np.ones(box_shape(box), bool)
+        paste(padding, seen, unseen, box)
+        own = shifted(mask.box, -box_start(box))
+        rims = [
+            mask.voxels & (unseen[shifted(own, step)] | unseen[shifted(own, -step)]) for step in np.eye(3)
+        ]
+        self._points_ras = grid.to_ras(np.argwhere(np.any(rims, axis=0)) + box_start(mask.box))
+        count = np.count_nonzero(rims[grid.axial_axis])
+        area_mm2 = count * grid.voxel_volume_mm3 / grid.voxel_mm[grid.axial_axis]
+        self.across = bool(area_mm2 > _MAX_CUT_MM2 or (count and mask.volume_ml < _SLIVER_ML))
+        """Whether the first or last axial slice takes off more than the tips of its processes."""
 
-def meets_padding(mask: Mask, body: Body, hu: NDArray[np.generic]) -> bool:
-    """Whether the body ends at the rim of the field of view, beyond which scanners write less than air."""
-    lines = np.array(body.height_lines_ras)
-    outwards = np.array([body.forwards, np.negative(body.forwards), np.negative(body.upwards), body.upwards])
-    sides = np.array([lines[0].mean(0), lines[2].mean(0), *lines[1]]) + _BEYOND_MM * outwards
-    return bool((ndimage.map_coordinates(hu, mask.grid.to_index(sides).T, order=0) <= _PADDING_HU).any())
-
-
-def _on_faces(mask: Mask, axis: int) -> Floats:
-    indices = [np.empty((0, 3), int)]
-    for face in {0, mask.grid.shape[axis] - 1} & {mask.box[axis].start, mask.box[axis].stop - 1}:
-        on_face = np.argwhere(mask.voxels.take([face - mask.box[axis].start], axis)) + box_start(mask.box)
-        on_face[:, axis] = face
-        indices.append(on_face)
-    return mask.grid.to_ras(np.concatenate(indices))
+    def reaches(self, body: Body | None) -> bool:
+        """Whether the body is cut or, if none was found, any part."""
+        if body is None:
+            return bool(len(self._points_ras))
+        right, ahead, _ = body.local(self._points_ras).T / body.depth_mm
+        return bool(((np.abs(right) < 0.7) & (ahead > -0.5)).any())

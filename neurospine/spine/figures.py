@@ -12,20 +12,19 @@ from neurospine.reports.slices import Orientation
 from neurospine.results import Segment
 from neurospine.spine.body import Body, rough_body_centre
 from neurospine.spine.inputs import Calibration
-from neurospine.spine.levels import L1, SACRUM_NAME
-from neurospine.spine.measurements import Measurements, Vertebra
+from neurospine.spine.levels import SACRUM_NAME
+from neurospine.spine.measurements import Measurements, Vertebra, of_most_interest
 from neurospine.spine.reformat import CurvedView
-from neurospine.spine.trabecular import REGION_COLOUR
+from neurospine.spine.trabecular import REGION
 
 _BONE_WINDOW_HU = -300, 1000
 _MARGINS_MM = np.array([8, 24, 8])
-_MAX_CLOSE_UPS = 4
 _CLOSE_UP_DEPTHS = 2.6
 _ACROSS: tuple[Orientation, ...] = "sagittal", "coronal", "axial"
 
 
 class SpineFigures:
-    """The whole spine along its curve, then L1 and the vertebrae that have lost most height, close up."""
+    """The whole spine along its curve, then close up the vertebrae that have lost most height, or L1."""
 
     def __init__(self, segments: Sequence[Segment], regions: Mapping[str, Mask], image: sitk.Image) -> None:
         self._segments, self._regions = {segment.name: segment for segment in segments}, regions
@@ -33,15 +32,13 @@ class SpineFigures:
         self._outlines = [(segment.mask, segment.kind.colour) for segment in segments]
         calibration = Calibration.of(sitk.GetArrayViewFromImage(image))
         self._window = calibration.from_hu(_BONE_WINDOW_HU[0]), calibration.from_hu(_BONE_WINDOW_HU[1])
-        self._legend = {"Trabecular region": REGION_COLOUR} if regions else {}
+        self._legend = {REGION.title: REGION.colour} if regions else {}
 
     def of(self, measurements: Measurements) -> list[Figure]:
         if not measurements.vertebrae:
             return [Figure(", ".join(self._segments) or "Nothing outlined", self._slices())]
         measured = [vertebra for vertebra in measurements.vertebrae if vertebra.body]
-        nearest_l1 = sorted(measured, key=lambda vertebra: abs(vertebra.label_value - L1))[:1]
-        lost = sorted((v for v in measured if v.genant_grade), key=lambda v: -(v.height_loss_percent or 0))
-        shown = [*lost[: _MAX_CLOSE_UPS - 1], *nearest_l1]
+        shown = of_most_interest(measurements)[: 4 if sum(bool(v.genant_grade) for v in measured) > 1 else 2]
         close_ups = [
             picture for v in measured if v.body and v in shown for picture in self._close_ups(v, v.body)
         ]
@@ -61,7 +58,7 @@ class SpineFigures:
         labels = [self._label(sagittal, name, centre, measurements) for name, centre in centres.items()]
         ends = [line for body in bodies.values() for line in body.height_lines_ras]
         lines = [Line(sagittal.pixel(foot), sagittal.pixel(head)) for foot, head in ends]
-        regions = [(region, REGION_COLOUR) for region in self._regions.values()]
+        regions = [(region, REGION.colour) for region in self._regions.values()]
         return [
             sagittal.picture(self._image, "Curved sagittal", self._window, self._outlines, labels=labels),
             sagittal.picture(
@@ -83,7 +80,7 @@ class SpineFigures:
         axial = SliceView.spanning(body.centre_ras - forwards * body.depth_mm / 4, -right, -forwards, side_mm)
         heights = zip(body.height_lines_ras, body.heights_mm, strict=True)
         lines = [sagittal.line(ends, f"{mm:.1f}") for ends, mm in heights]
-        regions = [(self._regions[name], REGION_COLOUR)] if name in self._regions else []
+        regions = [(self._regions[name], REGION.colour)] if name in self._regions else []
         own = self._segments[name].mask, self._segments[name].kind.colour
         reading = "" if vertebra.trabecular_hu is None else f": {vertebra.trabecular_hu:z.0f} HU"
         return [

@@ -1,7 +1,7 @@
 """The bones of the spine: their names, label values, colours and usual sizes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -88,6 +88,21 @@ def recognise_level(text: str) -> str | None:
     if name in ("SACRUM", "S1"):
         return SACRUM_NAME
     return name if name in LEVELS else None
+
+
+def by_level(named: Iterable[tuple[str, Mask]]) -> tuple[dict[str, Mask], list[str]]:
+    """Masks under names as a reader may have typed them, by level or Bone; and the names that are neither."""
+    masks: dict[str, Mask] = {}
+    strays = []
+    for text, mask in named:
+        name = BONE.name if text.strip().lower() == BONE.name.lower() else recognise_level(text)
+        if mask and name in masks:
+            raise InputError(f"Two segments are named {name}. Rename one, or join them.")
+        if mask and name:
+            masks[name] = mask
+        elif mask:
+            strays.append(text)
+    return in_order(masks), strays
 
 
 def check_level(text: str) -> str:

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from neurospine.images import Grid, Mask, Point
 from neurospine.images.grid import Floats
 from neurospine.spine.body import Body, find_body, rough_body_centre
-from neurospine.spine.cuts import is_cut_across, meets_padding, reaches_edge
+from neurospine.spine.cuts import Cut
 from neurospine.spine.inputs import Calibration
-from neurospine.spine.levels import BONE, C2, L5, LEVELS, SACRUM_NAME, in_order, value_of
+from neurospine.spine.levels import BONE, C2, L1, L5, LEVELS, SACRUM_NAME, in_order, value_of
 from neurospine.spine.numbering import Numbering
 from neurospine.spine.trabecular import trabecular_region
 
@@ -28,7 +28,8 @@ _L5_BACK_WALL = 0.9
 class Vertebra:
     """Figures are None where they cannot be had: in C1 and C2, and in a vertebra that the scan has `cut`.
 
-    `height_loss_percent` is the greatest of the three losses, and `deformity` names which.
+    `height_loss_percent` is the greatest of the three losses, and `deformity` names which. A grade is
+    `borderline` if one more voxel of height would make it 0.
     """
 
     level: str
@@ -44,6 +45,7 @@ class Vertebra:
     deformity: str | None = None
     genant_grade: int | None = None
     genant_range: str | None = None
+    borderline: bool = False
     trabecular_hu: float | None = None
     trabecular_sd_hu: float | None = None
     trabecular_region_ml: float | None = None
@@ -63,26 +65,40 @@ class Measurements:
 
 
 def measure(
-    masks: Mapping[str, Mask], image: sitk.Image | None = None, numbering: Numbering | None = None
+    masks: Mapping[str, Mask],
+    ct: sitk.Image | NDArray[np.generic] | None = None,
+    numbering: Numbering | None = None,
 ) -> Measurements:
-    """Measure masks named C1 to L6, Sacrum or Bone. Attenuation needs the CT `image`."""
-    masks = in_order({name: mask.onto(Grid.of(image)) if image else mask for name, mask in masks.items()})
-    voxels = sitk.GetArrayViewFromImage(image) if image else None
+    """Measure masks named C1 to L6, Sacrum or Bone. Attenuation needs the `ct` or its voxels."""
+    masks, voxels = in_order(masks), ct
+    if isinstance(ct, sitk.Image):
+        masks = in_order({name: mask.onto(Grid.of(ct)) for name, mask in masks.items()})
+        voxels = sitk.GetArrayViewFromImage(ct)
     is_hu = None if voxels is None else Calibration.of(voxels).is_hu
     bones = {name: mask for name, mask in masks.items() if name in LEVELS and name != SACRUM_NAME}
+    hu = voxels if is_hu else None
+    cuts = {name: Cut(mask, hu) for name, mask in bones.items()}
     centres = {
         value_of(name): rough_body_centre(mask)
         for name, mask in bones.items()
-        if value_of(name) > C2 and not is_cut_across(mask)
+        if value_of(name) > C2 and not cuts[name].across
     }
-    vertebrae = [_vertebra(name, mask, centres, voxels if is_hu else None) for name, mask in bones.items()]
+    vertebrae = [_vertebra(name, mask, cuts[name], centres, hu) for name, mask in bones.items()]
     numbering = numbering or Numbering()
     return Measurements(
-        tuple(_with_height_loss(vertebra, vertebrae) for vertebra in vertebrae),
+        tuple(_with_height_loss(vertebra, vertebrae, bones[vertebra.level].grid) for vertebra in vertebrae),
         numbering.estimated and bool(vertebrae),
         numbering.anchors,
         is_hu,
         *(masks[name].volume_ml if name in masks else None for name in (SACRUM_NAME, BONE.name)),
+    )
+
+
+def of_most_interest(measurements: Measurements) -> list[Vertebra]:
+    """The measured vertebrae: first those that have lost most height, then from L1 outwards."""
+    return sorted(
+        (vertebra for vertebra in measurements.vertebrae if vertebra.body),
+        key=lambda v: (-(v.height_loss_percent or 0) * bool(v.genant_grade), abs(v.label_value - L1)),
     )
 
 
@@ -93,15 +109,15 @@ def genant_grade(loss_percent: float) -> int:
 
 
 def _vertebra(
-    name: str, mask: Mask, centres: Mapping[int, Floats], hu: NDArray[np.generic] | None
+    name: str, mask: Mask, edge: Cut, centres: Mapping[int, Floats], hu: NDArray[np.generic] | None
 ) -> Vertebra:
     value = value_of(name)
-    cut, body = is_cut_across(mask), None
+    cut, body = edge.across, None
     if value in centres:
         along = centres.get(value - 1, centres[value]) - centres.get(value + 1, centres[value])
         is_upright = along[2] > np.linalg.norm(along) / 3
         body = find_body(mask, centres[value], along if is_upright else np.array([0, 0, 1.0]))
-        cut = reaches_edge(mask, body) or bool(body and hu is not None and meets_padding(mask, body, hu))
+        cut = edge.reaches(body)
     dense = 0 if hu is None else np.count_nonzero(hu[mask.box][mask.voxels].astype(np.float32) > _METAL_HU)
     metal = bool(dense * mask.grid.voxel_volume_mm3 >= _MIN_METAL_MM3)
     vertebra = Vertebra(name, value, mask.centre_ras, mask.volume_ml, cut, metal)
@@ -126,11 +142,11 @@ def _vertebra(
     )
 
 
-def _with_height_loss(vertebra: Vertebra, all_vertebrae: list[Vertebra]) -> Vertebra:
+def _with_height_loss(vertebra: Vertebra, all_vertebrae: list[Vertebra], grid: Grid) -> Vertebra:
     if vertebra.body is None:
         return vertebra
     anterior, middle, posterior = vertebra.body.heights_mm
-    ratios = {"wedge": anterior / posterior, "biconcave": middle / posterior}
+    found_and_due = {"wedge": (anterior, posterior), "biconcave": (middle, posterior)}
     neighbours = [
         other.body.heights_mm[2]
         for other in all_vertebrae
@@ -138,9 +154,10 @@ def _with_height_loss(vertebra: Vertebra, all_vertebrae: list[Vertebra]) -> Vert
     ]
     if neighbours:
         usual = _L5_BACK_WALL if vertebra.label_value >= L5 else 1
-        ratios["crush"] = posterior / (usual * float(np.mean(neighbours)))
-    deformity = min(ratios, key=ratios.__getitem__)
-    loss = max(0.0, 100 * (1 - ratios[deformity]))
+        found_and_due["crush"] = posterior, usual * float(np.mean(neighbours))
+    deformity, (found_mm, due_mm) = min(found_and_due.items(), key=lambda item: item[1][0] / item[1][1])
+    loss = max(0.0, 100 * (1 - found_mm / due_mm))
+    voxel_percent = 100 * grid.voxel_mm[grid.axial_axis] / due_mm
     grade = genant_grade(loss)
     return replace(
         vertebra,
@@ -148,4 +165,5 @@ def _with_height_loss(vertebra: Vertebra, all_vertebrae: list[Vertebra]) -> Vert
         deformity=deformity if grade else None,
         genant_grade=grade,
         genant_range=GENANT_RANGES[grade],
+        borderline=bool(grade) and not genant_grade(float(loss - voxel_percent)),
     )

@@ -1,6 +1,7 @@
 """Name the vertebrae by counting from a landmark."""
 
 import itertools
+import statistics
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -13,7 +14,7 @@ from neurospine.spine.levels import C1, C2, L5, L6, SACRUM_NAME, name_of
 READER = "reader"
 
 _MIN_SACRUM_ML = 5.0
-_MAX_DISAGREEMENT_LEVELS = 0.9
+_MAX_DISAGREEMENT_LEVELS = 0.6
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ def numbered(column: Column) -> tuple[dict[str, Mask], Numbering]:
     else:
         voted, lowest = voted_first_level(bones), L5 + 1 - len(bones)
         first = max(C1, lowest if sacrum else min(round(voted), lowest))
-        doubtful = abs(first - voted) > _MAX_DISAGREEMENT_LEVELS
+        scatter = statistics.pstdev(bone.voted_level - index for index, bone in enumerate(bones))
+        doubtful = abs(first - voted) > _MAX_DISAGREEMENT_LEVELS + scatter
     masks = {name_of(first + index): bone.mask for index, bone in enumerate(bones)}
     if "C1" in anchors:
         dens = dens_within(masks["C1"], masks["C2"])

@@ -52,7 +52,8 @@ def phantom(*, wedge: float = 0.32, spacing_mm: ArrayLike = 1.0, seed: int = 0) 
         box = grid.box_around(carried([(-64, -84, -96 if not drawn else -24), (64, 30, 44)], pose), 24)
         side_on = grid.to_ras(np.moveaxis(np.indices((*box_shape(box)[:2], 1)), 0, -1) + box_start(box))
         _, y, z = np.moveaxis(carried(side_on, np.linalg.inv(pose).astype(float)), -1, 0).astype(np.float32)
-        x = np.abs(right[..., box[2]]).astype(np.float32)
+        size = 1.165 - 0.045 * len(drawn) if drawn else 1  # Vertebrae grow towards the sacrum.
+        x, y = np.abs(right[..., box[2]]).astype(np.float32) / size, y / size
         near = (z > -_DISC_MM - 3) & (z < _HEIGHT_MM)
         hu[box][near & (np.hypot(x / 12, (y + 27) / 11) < 1)] = _MUSCLE_HU / 2
         hu[box][near & (z < 4) & (np.hypot(x / 23, y / 17) < 1)] = _DISC_HU

@@ -100,7 +100,7 @@ def vertebrae(
         return {}, Numbering()
     surveyed = survey(scan.image, calibration, column, model, runner, between(progress, 0.2, 0.75))
     progress(0.75, "Naming the vertebrae")
-    bones, numbering = numbered(separate(surveyed, scan.grid))
+    bones, numbering = numbered(separate(surveyed))
     progress(0.85, "Settling the edges")
     return outline(bones, surveyed, scan.image, calibration, method), numbering
 

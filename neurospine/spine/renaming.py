@@ -44,7 +44,7 @@ def new_names(masks: Mapping[str, Mask], pointer: Pointer, level: str) -> dict[s
     bones = {name: mask for name, mask in masks.items() if name in LEVELS}
     if not bones:
         raise InputError("This result has no vertebrae to name. Segment a spine with the prior on.")
-    return renamed(list(bones), _pointed_at(bones, pointer), level)
+    return renamed(list(bones), pointed_at(bones, pointer), level)
 
 
 def renamed(names: list[str], chosen: str, level: str) -> dict[str, str]:
@@ -81,7 +81,8 @@ def renamed_masks(masks: Mapping[str, Mask], names: Mapping[str, str]) -> dict[s
     return joined
 
 
-def _pointed_at(bones: Mapping[str, Mask], pointer: Pointer) -> str:
+def pointed_at(bones: Mapping[str, Mask], pointer: Pointer) -> str:
+    """The present name of the bone that a checked pointer means."""
     names = [name for name in bones if name != SACRUM_NAME] or [SACRUM_NAME]
     if isinstance(pointer, str):
         if pointer not in bones and pointer not in _ENDS:

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
+import numpy as np
 import SimpleITK as sitk
+from numpy.typing import NDArray
 
 from neurospine.classic.hmrf import METHOD_TITLES
 from neurospine.images import Grid, Mask
@@ -40,18 +42,21 @@ class SpineResult(Result[Measurements]):
         provenance: Provenance | None = None,
         images: Mapping[str, sitk.Image] | None = None,
         grid: Grid | None = None,
+        voxels: NDArray[np.generic] | None = None,
     ) -> Self:
         """Measure masks named C1 to L6, Sacrum or Bone, such as those that a reader has edited.
 
-        Attenuation needs `images["ct"]`. `grid` is needed only with neither that nor any mask.
+        Attenuation needs `images["ct"]` or, to spare copying a scan, its `voxels` on the masks' `grid`.
         """
         provenance, image = provenance or Provenance(), (images or {}).get(ROLE)
-        grid = Grid.of(image) if image else grid or next(iter(masks.values())).grid
+        if image is not None:
+            grid, voxels = Grid.of(image), sitk.GetArrayViewFromImage(image)
+        grid = grid or next(iter(masks.values())).grid
         masks = in_order({name: mask.onto(grid) for name, mask in masks.items()})
         return cls(
             grid=grid,
             segments=tuple(Segment(KINDS[name], mask) for name, mask in masks.items()),
-            measurements=measure(masks, image, Numbering.from_settings(provenance.settings)),
+            measurements=measure(masks, voxels, Numbering.from_settings(provenance.settings)),
             run_notes=tuple(run_notes),
             provenance=provenance,
             images=images or {},
@@ -69,6 +74,7 @@ class SpineResult(Result[Measurements]):
                 self.provenance, settings={**self.provenance.settings, **BY_READER.as_settings()}
             ),
             images=self.images,
+            grid=self.grid,
         )
 
     @cached_property

@@ -30,6 +30,7 @@ CERTAIN_LOGIT = 12.0
 _BODY_HU = -300
 _MIN_PIECE_ML, _MAX_GAP_MM = 2.0, 45
 _MARGIN_MM = 9
+_END_VOXELS = 3
 _SLAB_VOXELS, _SLAB_CONTEXT_VOXELS = 176, 16
 
 
@@ -39,6 +40,7 @@ class Survey:
 
     `voxels` are (k, j, i) indices, and `votes` are where each puts its vertebra's centre, likewise.
     `levels` are fractional label values, good to about one level; `sacral` is a probability.
+    `at_end` is true near the first or last slice that was scanned.
     """
 
     grid: Grid
@@ -47,6 +49,7 @@ class Survey:
     votes: NDArray[np.float32]
     levels: NDArray[np.float32]
     sacral: NDArray[np.float32]
+    at_end: NDArray[np.bool_]
 
 
 def locate(image: sitk.Image, calibration: Calibration, model: Model, runner: Runner) -> Mask:
@@ -77,15 +80,18 @@ def survey(
     grid = Grid.around(points, inputs.SURVEY_SPACING_MM, _MARGIN_MM)
     bone = np.full(grid.shape, -CERTAIN_LOGIT, np.float32)
     in_scan = grid.box_around(Grid.of(image).corners_ras())
-    slabs, found, outputs = list(_slabs(grid, points)), [], []
+    slabs, found, outputs, at_end = list(_slabs(grid, points)), [], [], []
     for done, (seen, kept) in enumerate(slabs):
         progress(done / len(slabs), "Outlining the spine")
         kept = overlap(kept, in_scan)
-        channel = inputs.network_input(calibration.resampled(image, grid.cropped(seen)))
-        logits = runner.run(model, channel[None])[:, *shifted(kept, -box_start(seen))]
+        hu = calibration.resampled(image, grid.cropped(seen))
+        logits = runner.run(model, inputs.network_input(hu)[None])[:, *shifted(kept, -box_start(seen))]
         bone[kept] = logits[0].clip(-CERTAIN_LOGIT, CERTAIN_LOGIT)
         found.append(np.argwhere(logits[0] > 0) + box_start(kept))
         outputs.append(logits[1:, logits[0] > 0])
+        k, j, i = (found[-1] - box_start(seen)).T
+        beyond = [hu[(k + step).clip(0, len(hu) - 1), j, i] for step in (-_END_VOXELS, _END_VOXELS)]
+        at_end.append(np.minimum(*beyond) <= inputs.PADDING_HU)
     voxels, (sacral, *offsets, level) = np.concatenate(found), np.concatenate(outputs, axis=1)
     return Survey(
         grid,
@@ -94,6 +100,7 @@ def survey(
         (voxels + np.column_stack(offsets) * inputs.OFFSET_UNIT_VOXELS).astype(np.float32),
         level * inputs.LEVEL_UNIT + inputs.MIDDLE_LEVEL,
         np.tanh(sacral / 2) / 2 + 0.5,
+        np.concatenate(at_end),
     )
 
 

@@ -1,6 +1,7 @@
 """The region of a vertebral body in which its trabecular attenuation is read."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
@@ -8,9 +9,10 @@ from scipy import ndimage
 from neurospine.images import Mask
 from neurospine.images.boxes import box_shape, box_start, is_empty, widened
 from neurospine.spine.body import Body
+from neurospine.spine.levels import BONE
 
 CORTEX_MM = 3.0
-REGION_COLOUR = "#3fe0c5"
+REGION = replace(BONE, name="Trabecular regions", title="Trabecular region", colour="#3fe0c5")
 
 _WIDTH_DEPTHS, _LENGTH_DEPTHS, _AHEAD_DEPTHS, _HALF_HEIGHT = 0.28, 0.25, 0.06, 0.25
 

@@ -41,9 +41,14 @@ def headline(measurements: Measurements, prior: bool) -> str:
     found += " (estimated)" * measurements.levels_estimated + ", and the sacrum" * bool(
         measurements.sacrum_volume_ml
     )
-    if lost := [f"{v.level} ({number(v.height_loss_percent, 0)}%)" for v in vertebrae if v.genant_grade]:
-        return f"{found}. Height loss in {', '.join(lost)}."
-    return f"{found}." + " None measured has lost 20% of its height." * any(v.body for v in vertebrae)
+    losses = [
+        f"{opening} in {', '.join(f'{v.level} ({number(v.height_loss_percent, 0)}%)' for v in lost)}."
+        for opening, borderline in (("Height loss", False), ("Borderline height loss", True))
+        if (lost := [v for v in vertebrae if v.genant_grade and v.borderline == borderline])
+    ]
+    if not losses and any(vertebra.body for vertebra in vertebrae):
+        losses = ["None measured has lost 20% of its height."]
+    return " ".join([f"{found}.", *losses])
 
 
 def notes(measurements: Measurements, prior: bool, slice_mm: float) -> list[str]:
@@ -69,15 +74,14 @@ def notes(measurements: Measurements, prior: bool, slice_mm: float) -> list[str]
         lines.append(f"The levels are estimated: {cause}. Name one vertebra to renumber them all.")
     for affected, consequence in (
         ([v for v in vertebrae if v.cut], "Cut by the scan's edge, so not measured"),
+        ([v for v in vertebrae if v.borderline], "Height loss within one slice of the normal range"),
         ([v for v in vertebrae if v.metal], "Metal, so no attenuation and a less certain outline"),
         ([v for v in vertebrae if not (v.body or v.cut) and v.label_value > C2], "No body found to measure"),
     ):
         if affected:
             lines.append(f"{consequence}: {', '.join(vertebra.level for vertebra in affected)}.")
     if slice_mm > 3.05 and any(vertebra.body for vertebra in vertebrae):
-        lines.append(
-            f"The slices are {slice_mm:.2g} mm apart, so heights may be out by half of that or more."
-        )
+        lines.append(f"The slices are {slice_mm:.2g} mm apart, so heights may be out by as much.")
     return lines
 
 

@@ -17,6 +17,7 @@ from typing import Any
 
 from neurospine.cli.task import add_network_options, add_result_options, run_task
 from neurospine.errors import InputError
+from neurospine.points import Point, parse_points
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -65,7 +66,7 @@ def run(arguments: Namespace) -> int:
     if arguments.level is not None:
         options["level"] = _naming(arguments.level)
     if arguments.box is not None:
-        options["box_ras"] = _numbers(arguments.box, 6, "--box=R,A,S,R,A,S")
+        options["box_ras"] = parse_points(arguments.box)
     return run_task(
         arguments,
         lambda progress: spine.segment(arguments.image, **options, progress=progress),
@@ -73,19 +74,14 @@ def run(arguments: Namespace) -> int:
     )
 
 
-def _naming(text: str) -> tuple[str | list[float], str]:
+def _naming(text: str) -> tuple[str | Point, str]:
     parts = re.split(r"[=:]", text)
     if len(parts) != 2:
         raise InputError(f"--level {text!r} does not say which vertebra. Write it as T11=T12 or top=T4.")
     which, level = parts
-    return which if which.strip()[:1].isalpha() else _numbers(which, 3, "--level=R,A,S=L3"), level
-
-
-def _numbers(text: str, count: int, form: str) -> list[float]:
-    try:
-        numbers = [float(part) for part in re.findall(r"[^\s,;()\[\]]+", text.replace("−", "-"))]
-    except ValueError:
-        numbers = []
-    if len(numbers) != count:
-        raise InputError(f"{text!r} is not {count} numbers. Write it as {form}, with decimal points.")
-    return numbers
+    if which.strip()[:1].isalpha():
+        return which, level
+    point, *others = parse_points(which)
+    if others:
+        raise InputError(f"--level {text!r} has several points. Give one, as in --level=-4,31,-210=L3.")
+    return point, level
