@@ -1,0 +1,1 @@
+neurospine_add_module(SpineHMRF)
