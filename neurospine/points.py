@@ -1,7 +1,9 @@
-"""Positions in the patient, as people write them. They are RAS millimetres, as in Slicer."""
+"""Positions in the patient, as people write or save them. They are RAS millimetres, as in Slicer."""
 
+import json
 import math
 import re
+from pathlib import Path
 
 from neurospine.errors import InputError
 
@@ -23,3 +25,21 @@ def parse_points(text: str) -> list[Point]:
         if values and len(values) % 3 == 0 and all(map(math.isfinite, values)):
             return list(zip(values[::3], values[1::3], values[2::3], strict=True))
     raise InputError(f"{text!r} is not R, A and S in millimetres. Write a point as 12.5,-3,40.")
+
+
+def read_points(path: Path) -> list[Point]:
+    """The points of a list that Slicer saved, or `seed_ras`, one point or several, of another JSON file."""
+    try:
+        document = json.loads(path.read_bytes())
+        points = [
+            [-x, -y, z] if markups.get("coordinateSystem", "LPS") == "LPS" else [x, y, z]
+            for markups in document.get("markups", [])
+            if markups["type"] == "Fiducial"
+            for point in markups["controlPoints"]
+            if point.get("positionStatus", "defined") == "defined"
+            for x, y, z in [point["position"]]
+        ]
+        written = points or document.get("seed_ras")
+        return parse_points(json.dumps(written)) if written else []
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{path} is not a readable list of points. Save them from Slicer again.") from error

@@ -20,8 +20,13 @@ def add_network_options(parser: ArgumentParser) -> None:
         type=Path,
         action="append",
         default=[],
-        help="a trained model to use in place of the shipped one; repeat it for each network",
+        help="a trained model to use in place of the shipped one. Several make an ensemble, to which "
+        "`--model shipped` adds ours",
     )
+    add_device_option(parser)
+
+
+def add_device_option(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--device",
         type=str.lower,

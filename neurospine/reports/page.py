@@ -3,14 +3,20 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol
 from xml.etree.ElementTree import Element, tostring
 
 from neurospine.reports.markup import tag
-from neurospine.reports.picture import Picture
 from neurospine.reports.table import Table
 
 _DISCLAIMER = "Research software, not a medical device. Check every outline against the images before use."
 _CONTENT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+
+class Part(Protocol):
+    """Anything that can stand on a page, such as a picture or a plot."""
+
+    def html(self) -> Element: ...
 
 
 @dataclass(frozen=True)
@@ -18,7 +24,7 @@ class Figure:
     """Pictures of equal height, `per_row` to a row. `legend` maps a name to its colour."""
 
     title: str
-    pictures: Sequence[Picture]
+    pictures: Sequence[Part]
     legend: Mapping[str, str] = field(default_factory=dict)
     per_row: int = 4
 
@@ -44,7 +50,7 @@ class Report:
     headline: str
     notes: Sequence[str] = ()
     tables: Sequence[Table] = ()
-    figures: Sequence[Figure] = ()
+    figures: Sequence[Part] = ()
     method: Sequence[str] = ()
     provenance: Mapping[str, str] = field(default_factory=dict)
 
@@ -63,6 +69,7 @@ class Report:
         facts = [
             item for term, text in self.provenance.items() for item in (tag("dt", term), tag("dd", text))
         ]
+        method = [tag("h2", "Method"), *(tag("p", text) for text in self.method)]
         body = tag(
             "body",
             tag(
@@ -76,7 +83,7 @@ class Report:
             *([notes] if self.notes else []),
             *(table.html() for table in self.tables),
             *(figure.html() for figure in self.figures),
-            tag("footer", tag("h2", "Method"), *(tag("p", text) for text in self.method), tag("dl", *facts)),
+            *([tag("footer", *method, tag("dl", *facts))] if self.method else []),
         )
         return "<!DOCTYPE html>\n" + tostring(tag("html", head, body, lang="en"), "unicode", method="html")
 

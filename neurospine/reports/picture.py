@@ -66,7 +66,14 @@ class Picture:
     def html(self) -> Element:
         drawing = tag(
             "svg",
-            tag("image", href=self._data_url(), x=-0.5, y=-0.5, width=self.width, height=self.height),
+            tag(
+                "image",
+                href=data_url(Image.fromarray(self.pixels), "PNG"),
+                x=-0.5,
+                y=-0.5,
+                width=self.width,
+                height=self.height,
+            ),
             *(tag("path", d=_edge_path(o.inside), stroke=o.colour, class_="outline") for o in self.outlines),
             *(element for line in (*self.lines, self._scale_bar()) for element in self._line(line)),
             *map(self._text, (*self.labels, *self._side_labels())),
@@ -81,11 +88,6 @@ class Picture:
     @property
     def _text_size(self) -> float:
         return _TEXT_SHARE * min(self.width, self.height)
-
-    def _data_url(self) -> str:
-        encoded = io.BytesIO()
-        Image.fromarray(self.pixels).save(encoded, "PNG", compress_level=1)
-        return "data:image/png;base64," + base64.b64encode(encoded.getvalue()).decode()
 
     def _text(self, label: Label) -> Element:
         half = np.array([0.3 * len(label.text) + 0.2, 0.7]) * self._text_size
@@ -109,6 +111,12 @@ class Picture:
         middle_x, middle_y = self.width / 2, self.height / 2
         places = (0, middle_y), (self.width, middle_y), (middle_x, 0), (middle_x, self.height)
         return [Label(place, letter, "#c8cdd2") for place, letter in zip(places, self.sides, strict=False)]
+
+
+def data_url(pixels: Image.Image, file_format: str) -> str:
+    encoded = io.BytesIO()
+    pixels.save(encoded, file_format, compress_level=1)
+    return f"data:image/{file_format.lower()};base64,{base64.b64encode(encoded.getvalue()).decode()}"
 
 
 def _edge_path(inside: NDArray[np.bool_]) -> str:

@@ -13,7 +13,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from neurospine.cli.task import add_network_options, add_result_options, run_task
-from neurospine.points import parse_points
+from neurospine.points import parse_points, read_points
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,12 +35,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from neurospine import aneurysm
-    from neurospine.batch.clicks import read_clicks
 
     seeds = [
         seed
         for text in arguments.seeds
-        for seed in (read_clicks(Path(text)) if text.lower().endswith(".json") else parse_points(text))
+        for seed in (read_points(Path(text)) if text.lower().endswith(".json") else parse_points(text))
     ]
     options = {"device": arguments.device, "models": arguments.models}
     return run_task(

@@ -1,0 +1,71 @@
+"""A cohort's page: its scores, their plots, and a card for each case, the doubtful ones first."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+from xml.etree.ElementTree import Element, fromstring
+
+from neurospine.batch.outcome import Outcome
+from neurospine.evaluation.scores import EMPTY_RULE
+from neurospine.reports import Figure, Report, Table
+from neurospine.reports.markup import tag
+from neurospine.reports.plots import AgreementPlot, SpreadPlot
+
+_METHOD = (
+    "A case's score is the mean over its segments. The interval is Student's, for the mean of the scored "
+    "cases. In the spread, the box holds the middle half and its bar is the median. " + EMPTY_RULE
+)
+
+
+@dataclass(frozen=True)
+class _Cards:
+    outcomes: Sequence[Outcome]
+    folder: Path
+
+    def html(self) -> Element:
+        cards = [self._card(outcome) for outcome in sorted(self.outcomes, key=lambda each: each.doubt)]
+        return tag("section", tag("h2", "Cases, the doubtful ones first"), tag("div", *cards, class_="cards"))
+
+    def _card(self, outcome: Outcome) -> Element:
+        dice = outcome.scores.get("dice")
+        facts = [outcome.status, outcome.case.group, "" if dice is None else f"Dice {dice:.3f}"]
+        remarks = outcome.cause or " ".join(outcome.notes)
+        content = [
+            *([fromstring(outcome.thumbnail)] if outcome.thumbnail else []),
+            tag("strong", outcome.case.name),
+            tag("span", ", ".join(filter(None, facts))),
+            tag("small", remarks, title=remarks),
+        ]
+        kind = "card failed" if outcome.status == "failed" else "card"
+        if not outcome.report:
+            return tag("div", *content, class_=kind)
+        return tag("a", *content, href=_link(outcome.report, self.folder), class_=kind)
+
+
+def index_page(outcomes: Sequence[Outcome], headline: str, tables: Sequence[Table], folder: Path) -> Report:
+    dice: dict[str, list[float]] = {}
+    volumes_ml: dict[str, list[tuple[float, float]]] = {}
+    for outcome in outcomes:
+        for name, scores in outcome.segment_scores.items():
+            dice.setdefault(name, []).append(scores.dice)
+            volumes_ml.setdefault(name, []).append((scores.reference_volume_ml, scores.result_volume_ml))
+    plots = []
+    if dice:
+        spread = SpreadPlot("Dice of each case", dice)
+        agreement = AgreementPlot("Volume of each segment", "Reference (mL)", "Result (mL)", volumes_ml)
+        plots.append(Figure("Spread and agreement", [spread, agreement], agreement.legend))
+    return Report(
+        title="Cohort",
+        headline=headline,
+        tables=tables,
+        figures=[*plots, _Cards(outcomes, folder)],
+        method=[_METHOD] if dice else [],
+    )
+
+
+def _link(report: Path, folder: Path) -> str:
+    if report.anchor != folder.anchor:
+        return report.as_uri()
+    return quote(os.fsencode(Path(os.path.relpath(report, folder)).as_posix()))

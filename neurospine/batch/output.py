@@ -1,0 +1,70 @@
+"""A batch's output folder: one batch at a time, and nothing of the user's in it is lost."""
+
+import contextlib
+import hashlib
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from neurospine.errors import InputError
+from neurospine.results import check_destination
+from neurospine.results.folder import file_checksum, remove_partial_results
+
+_STATE_FOLDER = ".neurospine-batch"
+
+
+@dataclass(frozen=True)
+class Output:
+    folder: Path
+
+    @classmethod
+    @contextlib.contextmanager
+    def claimed(cls, folder: Path, command: str) -> Iterator[Self]:
+        """A new or empty folder, or one that the same command wrote earlier, locked until the block ends."""
+        from filelock import FileLock, Timeout  # It comes with torch, which a fresh Slicer lacks.
+
+        folder = folder.resolve()
+        lock = folder / _STATE_FOLDER / command / "lock"
+        if not lock.parent.is_dir():
+            check_destination(
+                folder, advice=f"Choose a new or empty folder, or that of an earlier `{command}`."
+            )
+            lock.parent.mkdir(parents=True)
+        try:
+            with FileLock(lock, timeout=0):
+                try:
+                    yield cls(folder)
+                finally:
+                    remove_partial_results(folder)
+        except Timeout as error:
+            raise InputError(
+                f"Another batch is writing to {folder}. Wait for it, or choose another."
+            ) from error
+
+    def write(self, name: str, text: str) -> None:
+        """Replace a file of the summary at once, or remove it for no text. An edited one is renamed."""
+        path, state = self.folder / name, self.folder / _STATE_FOLDER
+        content, known = text.encode("utf-8", "replace"), state / f"{name}.sha256"
+        try:
+            current = file_checksum(path) if path.exists() else ""
+            if current and current not in (known.read_text() if known.exists() else ""):
+                set_aside(path, "edited")
+            # Both checksums, since a kill may come before the file is replaced.
+            known.write_text(f"{current} {hashlib.sha256(content).hexdigest()}")
+            if content:
+                (state / name).write_bytes(content)
+                (state / name).replace(path)
+            else:
+                path.unlink(missing_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"{path} could not be written: {error.strerror}. Close it or free some space, and run again."
+            ) from error
+
+
+def set_aside(path: Path, why: str) -> Path:
+    """Rename a file or folder that may hold a user's work, to make way."""
+    names = (path.with_stem(f"{path.stem} ({why} {count})") for count in itertools.count(1))
+    return path.rename(next(name for name in names if not name.exists()))

@@ -1,0 +1,129 @@
+"""The cases in a CSV file, as a spreadsheet really saves it."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from neurospine.batch.case import IMAGE, Case, stem
+from neurospine.batch.tasks import Task
+from neurospine.brain import SEQUENCES, recognise_sequence
+from neurospine.errors import InputError
+from neurospine.points import parse_points
+
+MAX_SHEET_MB = 100
+_HEADER_WITHIN_ROWS = 50
+_COORDINATES = "r", "a", "s"
+_COLUMNS = {
+    "case": r"case( id| name)?",
+    "name": r"id|name|(subject|patient|participant)( id)?",
+    IMAGE: r"(image|scan|study|ct|angiogram|dicom|input)( path| file| folder)?|path|file( ?name)?|folder",
+    "seed": r"(seed|click|point)s?( ras)?( ?\d+)?( mm)?",
+    **{axis: rf"((seed|click|point) )?{axis}( mm)?" for axis in _COORDINATES},
+    "reference": r"(ref|reference|labels?|(ground )?truth|gt|seg|segmentation|mask)( path| file)?",
+    "group": r"(sub ?)?group|cohort",
+}
+_NOTHING = {"", "-", "na", "n/a", "#n/a", "none", "null", "nan"}
+
+Row = dict[str, str]
+
+
+def cases_in_sheet(path: Path, task: Task) -> Iterator[Case]:
+    """Rows that differ only in their click are one case. Columns with other headings are ignored."""
+    cases: list[Case] = []
+    by_name: dict[str, int] = {}
+    for line, row in _rows(path, task):
+        case = _case(row, path, line, task)
+        earlier = cases[by_name[case.name]] if case.name in by_name else None
+        if earlier and case.seeds_ras and replace(case, seeds_ras=earlier.seeds_ras) == earlier:
+            cases[by_name[case.name]] = replace(earlier, seeds_ras=earlier.seeds_ras + case.seeds_ras)
+        else:
+            by_name[case.name] = len(cases)
+            cases.append(case)
+    yield from cases
+
+
+def _rows(path: Path, task: Task) -> Iterator[tuple[int, Row]]:
+    if path.stat().st_size > MAX_SHEET_MB * 1e6:
+        raise InputError(
+            f"{path} is larger than {MAX_SHEET_MB} MB. Give a folder of cases, or a CSV that lists them."
+        )
+    try:
+        text = path.read_text("utf-8-sig")
+        tables = [
+            list(csv.reader(io.StringIO(text), delimiter=mark, skipinitialspace=True)) for mark in ",;\t|"
+        ]
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise InputError(
+            f"{path} is not a CSV in UTF-8. Save it from the spreadsheet as CSV UTF-8."
+        ) from error
+    headers = [
+        (keys, table, index)
+        for table in tables
+        for index, cells in enumerate(table[:_HEADER_WITHIN_ROWS])
+        if (keys := [_key(cell, task) for cell in cells]) and {IMAGE, *SEQUENCES}.intersection(keys)
+    ]
+    if not headers:
+        wanted = "study, or t1, t1c, t2 and flair" if task.takes_study else "image"
+        raise InputError(f"{path} has no column of scans. Add a header row with case and {wanted}.")
+    keys, table, index = max(headers, key=lambda header: len(set(header[0]) - {None}))
+    for first, second in itertools.combinations(range(len(keys)), 2):
+        if keys[first] == keys[second] not in (None, "seed", "name"):
+            headings = f"{table[index][first]!r} and {table[index][second]!r}"
+            raise InputError(f"The columns {headings} of {path} mean the same. Rename or remove one.")
+    for line, cells in enumerate(table[index + 1 :], index + 2):
+        if any(cell.strip() for cell in cells[len(keys) :]):
+            raise InputError(
+                f"Row {line} of {path} has more cells than its header. Put quotes around a click."
+            )
+        is_remark = cells and cells[0].startswith("#") and not any(cells[1:])
+        if cells != table[index] and not is_remark and (row := _row(keys, cells)):
+            yield line, row
+
+
+def _key(heading: str, task: Task) -> str | None:
+    words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)).strip().lower()
+    key = next((key for key, pattern in _COLUMNS.items() if re.fullmatch(pattern, words)), None)
+    is_short = re.fullmatch(r"\w+( \w+){0,2}", words) and not re.search(r"[./\\]|date|note", heading.lower())
+    return key or (recognise_sequence(heading) if task.takes_study and is_short else None)
+
+
+def _row(keys: list[str | None], cells: list[str]) -> Row:
+    row: Row = {}
+    for key, cell in zip(keys, cells, strict=False):
+        text = cell.strip().strip('"')  # Windows' "Copy as path" adds quotes.
+        if key and text and (key in ("case", "name", "group") or text.lower() not in _NOTHING):
+            row[key] = f"{row[key]}; {text}" if key == "seed" and key in row else row.get(key, text)
+    return row
+
+
+def _case(row: Row, sheet: Path, line: int, task: Task) -> Case:
+    paths = {
+        key: sheet.parent / re.sub(r"^~(?=/)", lambda _: str(Path.home()), row[key].replace("\\", "/"))
+        for key in (IMAGE, *SEQUENCES, "reference")
+        if key in row
+    }
+    reference = paths.pop("reference", None)
+    name = row.get("case") or row.get("name") or _name_from(paths) or f"row {line}"
+    case = Case(name, paths, (), reference, row.get("group", ""))
+    if not paths:
+        return replace(case, fault=f"Row {line} of {sheet} names no scan. Fill in its path.")
+    coordinates = [row[axis] for axis in _COORDINATES if axis in row]
+    written = [row.get("seed", ""), "; ".join(coordinates).replace(",", ".")] if task.takes_clicks else []
+    try:
+        return replace(
+            case, seeds_ras=tuple(point for text in written if text for point in parse_points(text))
+        )
+    except InputError as error:
+        return replace(case, fault=f"Row {line} of {sheet}: {error}")
+
+
+def _name_from(paths: dict[str, Path]) -> str:
+    """The scan's name or, if that says only what it is, such as "ct.nii.gz", its folder's."""
+    for key, path in paths.items():
+        is_generic = key != IMAGE or re.fullmatch(_COLUMNS[IMAGE], stem(path).lower())
+        return path.parent.name if is_generic else stem(path)
+    return ""
