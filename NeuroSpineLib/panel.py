@@ -11,6 +11,7 @@ from neurospine.networks import Device
 from NeuroSpineLib import background
 from NeuroSpineLib.logic import ModuleLogic
 from NeuroSpineLib.module import DISCLAIMER
+from NeuroSpineLib.scene import volumes
 from NeuroSpineLib.widgets import controls
 from NeuroSpineLib.widgets.batch_section import BatchSection
 from NeuroSpineLib.widgets.evaluation_section import EvaluationSection
@@ -34,6 +35,7 @@ class ModulePanel(slicer.util.VTKObservationMixin, ABC, Generic[Logic]):
         slicer.util.VTKObservationMixin.__init__(self)
         self.logic = logic
         self._fields: list[NodeField] = []
+        self._scans: list[Any] = []
         self.scene_was_opened = True
         """True in the first `on_scene_changed` for a scene, whose saved choices are then to be kept."""
         self._warming: Job | None = None
@@ -102,6 +104,15 @@ class ModulePanel(slicer.util.VTKObservationMixin, ABC, Generic[Logic]):
         form.addRow(title, field.selector)
         self._fields.append(field)
         return field
+
+    def choose_newest_volume(self, field: NodeField) -> bool:
+        """For `on_scene_changed`: choose a scan that has just been loaded, and say whether there was one."""
+        known, self._scans = self._scans, volumes.scans_in_scene()
+        arrived = [volume for volume in self._scans if volume not in known]
+        if not arrived or (field.node and self.scene_was_opened):
+            return False
+        field.node = arrived[-1]
+        return True
 
     @property
     def device(self) -> Device:

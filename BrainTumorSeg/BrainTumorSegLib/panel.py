@@ -19,6 +19,11 @@ _TIPS = {
     "t2": "The whole tumour needs T2 or FLAIR.",
     "flair": "The whole tumour needs T2 or FLAIR.",
 }
+_SWITCHES = {
+    "thorough": ("Thorough", "Slower. Averages four mirrored passes of the network."),
+    "align": ("Align the sequences", "Corrects movement between them. Those in place are left alone."),
+    "bias_correction": ("Remove the bias field (N4)", "Slower. For scans with strong shading."),
+}
 
 
 class BrainTumorSegPanel(ModulePanel[BrainTumorSegLogic]):
@@ -41,19 +46,14 @@ class BrainTumorSegPanel(ModulePanel[BrainTumorSegLogic]):
         return self.logic.start(**volumes, **self.settings())
 
     def add_settings(self, form: Any) -> None:
-        self.align = qt.QCheckBox("Align the sequences")
-        self.align.toolTip = "Corrects movement between sequences. Those that are in place are left alone."
-        self.align.checked = True
-        self.bias_correction = qt.QCheckBox("Remove the bias field (N4)")
-        self.bias_correction.toolTip = "Slower. For scans with strong shading."
-        form.addRow(self.align)
-        form.addRow(self.bias_correction)
+        self.switches = {option: qt.QCheckBox(text) for option, (text, _) in _SWITCHES.items()}
+        for option, box in self.switches.items():
+            box.toolTip = _SWITCHES[option][1]
+            form.addRow(box)
+        self.switches["align"].checked = True
 
     def settings(self) -> dict[str, Any]:
-        return super().settings() | {
-            "align": self.align.checked,
-            "bias_correction": self.bias_correction.checked,
-        }
+        return super().settings() | {option: box.checked for option, box in self.switches.items()}
 
     def on_scene_changed(self) -> None:
         """Fill the selectors. A new study takes all four; otherwise the user's choices stay."""

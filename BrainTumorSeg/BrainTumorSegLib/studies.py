@@ -8,7 +8,7 @@ from typing import Any
 import slicer
 
 from neurospine import brain
-from NeuroSpineLib.scene import folders
+from NeuroSpineLib.scene import folders, volumes
 
 _SEQUENCE_WORD = re.compile(r"(?i)t[12](?!\d)|flair|(?<!\d)[23]d")
 _SERIES_NUMBER = re.compile(r"^\d{1,2}(?!\d)")
@@ -18,10 +18,8 @@ def newest_study() -> dict[Any, str]:
     """The volumes of the study that was loaded last, each with the sequence that its name speaks of."""
     named = {
         volume: sequence
-        for volume in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
-        if volume.GetClassName() == "vtkMRMLScalarVolumeNode"
-        and not volume.GetHideFromEditors()
-        and (sequence := brain.recognise_sequence(volume.GetName()))
+        for volume in volumes.scans_in_scene()
+        if (sequence := brain.recognise_sequence(volume.GetName()))
     }
     origins = {volume: _origin(volume) for volume in named}
     newest = next(reversed(origins.values()), None)

@@ -1,5 +1,6 @@
 """Volume nodes as the engine's images, where they are in the world, and back."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,8 @@ from neurospine.images import Box, Grid
 from neurospine.images.boxes import box_between, is_empty
 
 Matrix = NDArray[np.float64]
+
+_LABEL_WORD = re.compile(r"(?i)(?<![a-z])(seg|segmentation|labels?|mask|msk|truth)(?![a-z])")
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,17 @@ def voxels_of(volume: Any) -> Any:
         return _warped(volume)
     array = slicer.util.arrayFromVolume(volume)
     return Voxels(array, Grid.from_ijk_to_ras(array.shape[:3], to_world @ _matrix(volume.GetIJKToRASMatrix)))
+
+
+def scans_in_scene() -> list[Any]:
+    """The scalar volumes, oldest first, without those whose names say that they hold labels."""
+    return [
+        volume
+        for volume in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
+        if volume.GetClassName() == "vtkMRMLScalarVolumeNode"
+        and not volume.GetHideFromEditors()
+        and not _LABEL_WORD.search(volume.GetName())
+    ]
 
 
 def add_volume(image: sitk.Image, name: str) -> Any:

@@ -3,7 +3,6 @@
 from typing import Any
 
 import qt
-import slicer
 
 from neurospine.classic.hmrf import DEFAULT_METHOD, METHOD_TITLES
 from NeuroSpineLib.panel import ModulePanel
@@ -16,7 +15,6 @@ from SpineHMRFLib.naming import NamingTool
 
 class SpineHMRFPanel(ModulePanel[SpineHMRFLogic]):
     def add_inputs(self, form: Any) -> None:
-        self._volumes: list[Any] = []
         self.volume = self.add_node_field(form, "CT:", "ct", "A CT that takes in any part of the spine.")
 
     def add_result_tools(self, form: Any) -> None:
@@ -50,16 +48,8 @@ class SpineHMRFPanel(ModulePanel[SpineHMRFLogic]):
         super().cleanup()
 
     def on_scene_changed(self) -> None:
-        """A newly loaded scan is chosen; otherwise the user's choice stays."""
         self.naming.refresh()
-        everything = slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
-        known, self._volumes = (
-            self._volumes,
-            [each for each in everything if each.GetClassName() == "vtkMRMLScalarVolumeNode"],
-        )
-        arrived = [volume for volume in self._volumes if volume not in known]
-        if arrived and not (self.volume.node and self.scene_was_opened):
-            self.volume.node = arrived[-1]
+        self.choose_newest_volume(self.volume)
 
     def on_row_clicked(self, table: int, row: int) -> None:
         result = self.results.result

@@ -12,11 +12,6 @@ IMAGE = Grid((4, 4, 4)).image(np.ones((4, 4, 4), np.int16))
 
 
 @pytest.fixture
-def panel(scene):
-    return user.open_module("BrainTumorSeg")
-
-
-@pytest.fixture
 def load(tmp_path):
     def load(*names, labels=False):
         """One file at a time, with the panel reacting in between."""
