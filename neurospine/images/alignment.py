@@ -65,11 +65,12 @@ class Aligner:
                 return as_given
         moving = Pyramid(image)
         best = self._refined(image, moving, self._target.register(moving, np.eye(4), COARSE))
-        if best.doubtful and not one_mask:
+        if best.doubtful:
             best = _better(best, self._refined(image, moving, self._start_from_afar(image, moving)))
+        if one_mask and best.doubtful:
+            return as_given
         in_place = best.travel_mm < (_ONE_GRID_MM if one_grid else _IN_PLACE_MM)
-        motion, travel_mm = (np.eye(4), 0.0) if in_place else (best.motion, best.travel_mm)
-        return Alignment(motion, travel_mm, best.fit, one_mask)
+        return Alignment(np.eye(4), 0.0, best.fit) if in_place else best
 
     @functools.cached_property
     def _target(self) -> Target:
