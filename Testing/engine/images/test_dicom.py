@@ -48,7 +48,9 @@ def test_a_series_in_any_orientation_comes_back_as_it_was_written(tmp_path_facto
 
 
 def test_the_real_ct_is_what_simpleitk_makes_of_it(tmp_path):
-    assert_same(*map(read_image, real_ct_and_its_copy(tmp_path)))
+    series, copy = map(read_image, real_ct_and_its_copy(tmp_path))
+    assert_same(series, copy)
+    assert Grid.of(series) == Grid.of(copy)
 
 
 def test_slices_go_by_position_and_not_by_number(tmp_path):
@@ -105,6 +107,16 @@ def test_compressed_pixels_are_decoded_and_rescaled_once(tmp_path, kind):
     dataset.save_as(tmp_path / "slice")
     expected = pydicom.dcmread(SAMPLES / "MR_small.dcm").pixel_array * 2 - 5
     np.testing.assert_array_equal(sitk.GetArrayFromImage(read_image(tmp_path))[0], expected)
+
+
+def test_lossless_jpeg_is_decoded(tmp_path):
+    picture = noise()[:, :, :1]
+    sitk.WriteImage(picture, tmp_path / "packed.dcm", useCompression=True, compressor="JPEG")
+    packed, (dataset,) = pydicom.dcmread(tmp_path / "packed.dcm"), slices_of(picture)
+    assert packed.file_meta.TransferSyntaxUID == uid.JPEGLosslessSV1
+    dataset.file_meta, dataset["PixelData"] = packed.file_meta, packed["PixelData"]
+    write_datasets([dataset], tmp_path / "series")
+    assert_same(read_image(tmp_path / "series"), picture)
 
 
 def test_a_compressed_multi_frame_object_is_read(tmp_path):

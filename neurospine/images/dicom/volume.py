@@ -102,7 +102,8 @@ def _grid(series: Series, count: int, name: str) -> Grid:
         upright = series.axes[:, 2] * np.ptp(series.heights_mm)
         step = (upright if np.abs(offsets[-1] - upright).max() < tolerance_mm else offsets[-1]) / (count - 1)
     to_lps = np.column_stack([series.axes[:, :2] * pixel_mm, step, first.position])
-    return Grid.from_ijk_to_ras((count, *first.shape), to_lps * LPS_TO_RAS[:, None])
+    # Rounded as NIfTI rounds, so that a converted copy gives the very same result.
+    return Grid.from_ijk_to_ras((count, *first.shape), (to_lps * LPS_TO_RAS[:, None]).astype(np.float32))
 
 
 def _rescaled(frames: tuple[Frame, ...]) -> Voxels:
