@@ -18,6 +18,7 @@ from neurospine.errors import InputError
 from neurospine.evaluation.conventions import check_convention
 from neurospine.images import read_header
 from neurospine.networks import Device, choose_models
+from neurospine.networks.choice import absolute_folders
 from neurospine.results import read_record
 from neurospine.results.corrections import current_outlines
 from neurospine.results.folder import RECORD_FILE, file_checksum, has_content, is_as_written
@@ -34,7 +35,7 @@ class Job:
     task: Task
     output: Path
     device: Device
-    models: tuple[Path, ...]
+    models: tuple[str, ...]
     model_checksums: tuple[str, ...]
     convention: str
     settings: Mapping[str, Any]
@@ -59,7 +60,7 @@ class Job:
                 f"The {task_name} task has no setting {unknown[0]!r}. See help({task_name}.segment)."
             )
         changed = {name: value for name, value in settings.items() if value != parameters[name].default}
-        folders = tuple(Path(folder).resolve() for folder in models)
+        folders = absolute_folders(models)
         checksums = tuple(model.sha256 for model in choose_models(task.models, folders))
         return cls(task, output, device, folders, checksums, convention, changed)
 

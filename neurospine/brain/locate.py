@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import SimpleITK as sitk
+from numpy.typing import NDArray
 
 from neurospine.brain.inputs import LOCATE_SPACING_MM, locate_input, stacked
 from neurospine.brain.study import head_corners_ras
@@ -18,17 +19,22 @@ _MIN_BRAIN_ML = 50
 
 @dataclass(frozen=True)
 class Located:
-    """`brain_membership` is above one half in the brain, and places its edge between the coarse voxels."""
+    """`brain_membership` is above one half in the brain, and places its edge between the coarse voxels.
+
+    `channels` are the sequences on the coarse grid.
+    """
 
     brain: Mask
     brain_membership: sitk.Image
     suspects: list[Mask]
+    channels: NDArray[np.float32]
 
 
 def locate(scans: Mapping[str, Scan], model: Model, runner: Runner) -> Located:
     reference = next(iter(scans.values()))
     grid = Grid.around(head_corners_ras(reference), LOCATE_SPACING_MM, margin_mm=3, multiple=SIDE_MULTIPLE)
-    in_brain, in_tumour = nested_probabilities(runner.run(model, locate_input(stacked(scans, grid))))
+    channels = stacked(scans, grid)
+    in_brain, in_tumour = nested_probabilities(runner.run(model, locate_input(channels)))
     pieces = Mask.from_array(in_brain > 0.5, grid).parts()
     if not pieces or pieces[0].volume_ml < _MIN_BRAIN_ML:
         raise InputError(f"No brain was found in {reference.name}. Give an MRI of the head.")
@@ -36,4 +42,4 @@ def locate(scans: Mapping[str, Scan], model: Model, runner: Runner) -> Located:
     inside = brain.within(grid.box)
     membership = np.where(inside, in_brain.clip(0.6), in_brain.clip(max=0.49))
     suspects = Mask.from_array((in_tumour > SUSPECT_PROBABILITY) & inside, grid).parts()
-    return Located(brain, grid.image(membership), suspects)
+    return Located(brain, grid.image(membership), suspects, channels)

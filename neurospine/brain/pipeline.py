@@ -4,14 +4,13 @@ from collections.abc import Collection, Iterable, Sequence
 from os import PathLike
 
 from neurospine.brain.bias import without_bias
+from neurospine.brain.cascade import outline_regions
 from neurospine.brain.locate import locate
+from neurospine.brain.outliner import Outliner
 from neurospine.brain.pose import Pose
 from neurospine.brain.preparation import preparation_settings
-from neurospine.brain.refine import refine
-from neurospine.brain.regions import assessable_regions
 from neurospine.brain.result import BrainResult
 from neurospine.brain.sequences import SEQUENCES
-from neurospine.brain.specks import without_specks
 from neurospine.brain.study import open_study
 from neurospine.brain.swaps import swap_notes
 from neurospine.images import ImageSource, Mask
@@ -33,6 +32,7 @@ def segment(
     channels: str | Sequence[str] = (),
     align: bool = True,
     bias_correction: bool = False,
+    thorough: bool = False,
     device: Device = "auto",
     models: Iterable[str | PathLike[str]] = (),
     progress: Progress = silent,
@@ -41,8 +41,9 @@ def segment(
 
     Give a `study` folder of DICOM series or named files, or each sequence as a path, an image or a series
     number, or both; "none" leaves one out. If `study` is one file of several volumes, `channels` is their
-    order. WT needs T2 or FLAIR, and TC and ET need T1c. `models` are folders of trained models to use in
-    place of the shipped ones. Raises `InputError` for a study that cannot be used.
+    order. WT needs T2 or FLAIR, and TC and ET need T1c. `thorough` averages four mirrored passes, and
+    searches further for small foci. `models` are folders of trained models to use in place of the shipped
+    ones; several make an ensemble. Raises `InputError` for a study that cannot be used.
     """
     progress(0, "Reading and aligning the study")
     locate_model, refine_model = choose_models(MODELS, models)
@@ -61,11 +62,10 @@ def segment(
         turned = dict(
             zip(turned, in_threads(lambda scan: without_bias(scan, healthy), turned.values()), strict=True)
         )
-    masks = refine(turned, located, refine_model, runner, between(progress, 0.45, 0.9))
+        located = locate(turned, locate_model, runner)
+    outliner = Outliner(turned, located, refine_model, runner, thorough=thorough)
+    masks, outline_notes = outline_regions(outliner, pose, between(progress, 0.45, 0.9))
     progress(0.9, "Measuring")
-    masks, speck_notes = without_specks(
-        {name: pose.turned_back(masks[name]) for name in assessable_regions(scans)}
-    )
     brain = pose.turned_back(located.brain)
     scan_notes = [note for scan in scans.values() for note in scan.notes]
     return BrainResult.from_masks(
@@ -73,11 +73,13 @@ def segment(
         run_notes=[
             *swap_notes(scans, brain),
             *_missing_notes(scans),
-            *speck_notes,
+            *outline_notes,
             *scan_notes,
             *runner.notes,
         ],
-        provenance=Provenance.of(scans, runner, **preparation_settings(scans, brain, bias_correction)),
+        provenance=Provenance.of(
+            scans, runner, thorough=thorough, **preparation_settings(scans, brain, bias_correction)
+        ),
         images={sequence: scan.image for sequence, scan in scans.items()},
     )
 

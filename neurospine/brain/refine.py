@@ -1,63 +1,70 @@
 """The cascade's second step: outline the three regions at 1 mm, in a box around each suspect focus."""
 
-import itertools
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from neurospine.brain.calibration import calibrated
-from neurospine.brain.inputs import REFINE_SPACING_MM, BrainStatistics, stacked
-from neurospine.brain.locate import Located
+from neurospine.brain.inputs import REFINE_SPACING_MM
+from neurospine.brain.outliner import Outliner
 from neurospine.brain.regions import REGIONS
-from neurospine.images import Box, Grid, Mask, Scan, bounding_box, resample
+from neurospine.images import Box, Grid, Mask, bounding_box
 from neurospine.images.boxes import box_between, box_shape, box_start, box_stop, enclosing, is_empty, overlap
-from neurospine.images.grid import LPS_TO_RAS
-from neurospine.networks import SIDE_MULTIPLE, Model, Runner, nested_probabilities
-from neurospine.progress import Progress
+from neurospine.networks import SIDE_MULTIPLE
+from neurospine.progress import Progress, silent
 
 _MARGIN_MM = 10
 _MIN_SIDE_VOXELS = 2 * SIDE_MULTIPLE
 _MAX_GROWTHS = 3
 
 
-def refine(
-    scans: Mapping[str, Scan], located: Located, model: Model, runner: Runner, progress: Progress
-) -> dict[str, Mask]:
-    """WT, TC and ET on the reference's grid."""
-    reference = next(iter(scans.values())).grid
-    lattice = _lattice(reference)
-    statistics = BrainStatistics.of(scans, located.brain)
+@dataclass(frozen=True)
+class Outlines:
+    """WT, TC and ET on the reference's grid, and each pass's own, by region, if there were several."""
 
-    def probabilities_in(box: Box) -> NDArray[np.float32]:
-        grid = lattice.cropped(box)
-        in_brain = resample(located.brain_membership, grid) > 0.5
-        logits = runner.run(model, statistics.refine_input(stacked(scans, grid), in_brain))
-        return nested_probabilities(logits) * in_brain
+    masks: dict[str, Mask]
+    passes: list[dict[str, Mask]]
 
-    foci = [lattice.box_around(each.grid.corners_ras(each.box), _MARGIN_MM) for each in located.suspects]
+
+def refine(outliner: Outliner, progress: Progress = silent) -> Outlines:
+    reference = next(iter(outliner.scans.values())).grid
+    lattice = Grid.around(reference.corners_ras(), REFINE_SPACING_MM, _MARGIN_MM).through_voxel_of(reference)
+    foci = [lattice.box_around(each.grid.corners_ras(each.box), _MARGIN_MM) for each in outliner.suspects]
     boxes = _merged([box for box in foci if not is_empty(box)])
-    found: dict[str, list[Mask]] = {name: [] for name in REGIONS}
-    for done, focus in enumerate(boxes):
+    found = []
+    for done, box in enumerate(boxes):
         progress(done / len(boxes), f"Outlining focus {done + 1} of {len(boxes)}")
-        box = _fitted(focus)
-        probabilities = probabilities_in(box)
-        for _ in range(_MAX_GROWTHS):
-            if (grown := _grown(box, probabilities[0] > 0.5)) == box:
-                break
-            box, probabilities = grown, probabilities_in(grown)
-        for name, probability in zip(REGIONS, calibrated(probabilities), strict=True):
-            found[name].append(Mask.from_probability(probability, lattice.cropped(box), reference))
-    return {name: Mask.union(masks, reference) for name, masks in found.items()}
+        found.append(outline(outliner, lattice, box))
+    by_pass = zip(*(each.passes for each in found), strict=True)
+    return Outlines(
+        joined((each.masks for each in found), reference), [joined(p, reference) for p in by_pass]
+    )
 
 
-def _lattice(reference: Grid) -> Grid:
-    """A 1 mm grid over the reference that shares a voxel centre with it, so a 1 mm scan is not blurred."""
-    lattice = Grid.around(reference.corners_ras(), REFINE_SPACING_MM, margin_mm=_MARGIN_MM)
-    corner_voxels = reference.to_ras(list(itertools.product(*((0, side - 1) for side in reference.shape))))
-    anchor = lattice.to_index(max(corner_voxels, key=lambda point: point @ (1.0, 1.1, 1.3)))
-    return replace(lattice, origin=tuple((lattice.to_ras(anchor - anchor.round()) * LPS_TO_RAS).tolist()))
+def outline(outliner: Outliner, lattice: Grid, box: Box) -> Outlines:
+    """The tumour in a box of a lattice. The box grows while the tumour reaches its side."""
+    reference, box = next(iter(outliner.scans.values())).grid, _fitted(box)
+    passes = outliner.passes(lattice.cropped(box))
+    for _ in range(_MAX_GROWTHS):
+        if (grown := _grown(box, np.mean([each[0] for each in passes], 0) > 0.5)) == box:
+            break
+        box, passes = grown, outliner.passes(lattice.cropped(grown))
+
+    def masks_of(probabilities: NDArray[np.float32]) -> dict[str, Mask]:
+        regions = calibrated(probabilities) if outliner.networks else probabilities
+        masks = (Mask.from_probability(region, lattice.cropped(box), reference) for region in regions)
+        return dict(zip(REGIONS, masks, strict=True))
+
+    if len(passes) == 1:
+        return Outlines(masks_of(passes[0]), [])
+    return Outlines(masks_of(np.mean(passes, 0)), list(map(masks_of, passes)))
+
+
+def joined(foci: Iterable[dict[str, Mask]], grid: Grid) -> dict[str, Mask]:
+    foci = list(foci)
+    return {name: Mask.union([focus[name] for focus in foci], grid) for name in REGIONS}
 
 
 def _merged(boxes: list[Box]) -> list[Box]:

@@ -32,13 +32,13 @@ def without_specks(masks: Mapping[str, Mask]) -> tuple[dict[str, Mask], list[str
     notes = []
     if enhancing_specks:
         cleaned["ET"] -= Mask.union(enhancing_specks, empty.grid)
-        notes.append(f"Enhancement too small to trust was left out of ET: {_listed(enhancing_specks)}.")
+        notes.append(f"Enhancement too small to trust was left out of ET: {listed(enhancing_specks)}.")
     if patches:
-        notes.append(f"Abnormal signal too small to call a tumour was left out: {_listed(patches)}.")
+        notes.append(f"Abnormal signal too small to call a tumour was left out: {listed(patches)}.")
     return cleaned, notes
 
 
-def _listed(specks: list[Mask]) -> str:
+def listed(specks: list[Mask]) -> str:
     largest = sorted(specks, key=lambda speck: -speck.count)[:_MAX_LISTED]
     places = [f"{speck.volume_mm3:.0f} mm³ at {format_point(speck.centre_ras)}" for speck in largest]
     if more := len(specks) - len(largest):

@@ -121,6 +121,15 @@ class Grid:
         origin = self.to_ras(box_start(box)) * LPS_TO_RAS
         return replace(self, size=box_shape(box)[::-1], origin=tuple(origin.tolist()))
 
+    def through_voxel_of(self, other: "Grid") -> Self:
+        """This grid, shifted by under a voxel to share a voxel centre with `other`, however that is stored.
+
+        If their spacing and axes agree, all their voxels then coincide, and resampling does not blur.
+        """
+        corner_voxels = other.to_ras(list(itertools.product(*((0, side - 1) for side in other.shape))))
+        anchor = self.to_index(max(corner_voxels, key=lambda point: point @ (1.0, 1.1, 1.3)))
+        return replace(self, origin=tuple((self.to_ras(anchor - anchor.round()) * LPS_TO_RAS).tolist()))
+
     def box_of(self, other: "Grid") -> Box | None:
         """The box that `other` is of this grid, or None unless their voxels and axes coincide."""
         start = np.round(self.to_index(other.to_ras((0, 0, 0))))

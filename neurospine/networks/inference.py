@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from neurospine.networks import unet
+from neurospine.networks import segresnet, unet
+from neurospine.networks.bundle import Bundle
 from neurospine.networks.model import Model
 
 
@@ -32,7 +33,7 @@ def describe(device: str) -> str:
 
 @functools.lru_cache(maxsize=16)
 def prepared(model: Model, device: str, dtype: torch.dtype) -> torch.nn.Module:
-    network = unet.fold_batch_norm(unet.load(model))
+    network = segresnet.load(model) if isinstance(model, Bundle) else unet.fold_batch_norm(unet.load(model))
     return network.to(device, dtype, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
 
 
@@ -43,7 +44,8 @@ def forward(model: Model, channels: NDArray[np.float32], device: str) -> NDArray
     Arrays cross by DLPack as fresh C-ordered copies. On macOS, Slicer pairs NumPy 2 with a torch whose
     own NumPy bridge then fails, and DLPack aborts the process on a flipped view.
     """
-    dtype = precision(device)
+    # Only our own networks have been shown to keep their accuracy in bfloat16.
+    dtype = torch.float32 if isinstance(model, Bundle) and device == "cpu" else precision(device)
     batch = torch.from_dlpack(np.array(channels[None], np.float32, order="C"))
     logits = prepared(model, device, dtype)(batch.to(device, dtype, memory_format=torch.channels_last_3d))
     return np.array(np.from_dlpack(logits[0].float().cpu()), order="C")

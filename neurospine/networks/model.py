@@ -3,9 +3,7 @@
 import functools
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import Self
 
@@ -29,6 +27,11 @@ class Model:
     outputs: tuple[str, ...]
     filters: tuple[int, ...]
     sha256: str
+
+    @property
+    def members(self) -> tuple["Model", ...]:
+        """The networks that run: this one, unless it is an ensemble."""
+        return (self,)
 
     @classmethod
     def open(cls, folder: Path) -> Self:
@@ -56,20 +59,3 @@ class Model:
 @functools.cache
 def shipped_model(name: str) -> Model:
     return Model.open(SHIPPED_MODELS / name)
-
-
-def choose_models(names: Sequence[str], folders: Iterable[str | PathLike[str]] = ()) -> list[Model]:
-    """The shipped models of these names, each replaced by the model in `folders` that has its name."""
-    chosen: dict[str, Model] = {}
-    for model in (Model.open(Path(folder)) for folder in folders):
-        if model.name not in names:
-            raise InputError(f"{model.folder} holds a {model.name} model. Give one for {' or '.join(names)}.")
-        if model.name in chosen:
-            raise InputError(f"Two {model.name} models were given. Give one.")
-        shipped = shipped_model(model.name)
-        if (model.inputs, model.outputs) != (shipped.inputs, shipped.outputs):
-            raise InputError(
-                f"The model in {model.folder} has other channels than {model.name}. Give another."
-            )
-        chosen[model.name] = model
-    return [chosen.get(name) or shipped_model(name) for name in names]

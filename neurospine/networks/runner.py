@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from neurospine.errors import InputError
 from neurospine.images.boxes import box_between, box_start, shifted
+from neurospine.networks.bundle import Bundle
 from neurospine.networks.model import SIDE_MULTIPLE, Model
 from neurospine.networks.tiles import MAX_TILE_VOXELS, tiles
-from neurospine.progress import Progress, silent
+from neurospine.progress import Progress, between, silent
 
 Device = Literal["auto", "cpu", "cuda"]
 DEVICES: tuple[Device, ...] = get_args(Device)
@@ -49,16 +50,32 @@ class Runner:
     def run(
         self, model: Model, channels: NDArray[np.float32], progress: Progress = silent
     ) -> NDArray[np.float32]:
-        """Logits for a (channel, k, j, i) array whose sides are multiples of `SIDE_MULTIPLE`."""
-        self.checksums[model.name] = model.sha256
+        """Logits for a (channel, k, j, i) array whose sides are multiples of `SIDE_MULTIPLE`.
+
+        An ensemble gives the mean of its members' logits.
+        """
+        if len(members := model.members) > 1:
+            steps = [
+                between(progress, done / len(members), (done + 1) / len(members))
+                for done in range(len(members))
+            ]
+            return np.mean(
+                [self.run(each, channels, step) for each, step in zip(members, steps, strict=True)], 0
+            )
+        self._remember(model)
         pieces = list(tiles(box_between((0, 0, 0), channels.shape[1:]), self._max_tile_voxels))
-        if len(pieces) == 1:
+        if len(pieces) == 1 or isinstance(model, Bundle):  # Its group norms depend on the whole input.
             return self._forward(model, channels)
         logits = np.empty((len(model.outputs), *channels.shape[1:]), np.float32)
         for done, (seen, kept) in enumerate(pieces):
             progress(done / len(pieces), f"Running the network on part {done + 1} of {len(pieces)}")
             logits[:, *kept] = self._forward(model, channels[:, *seen])[:, *shifted(kept, -box_start(seen))]
         return logits
+
+    def _remember(self, model: Model) -> None:
+        if model.sha256 not in self.checksums.values():
+            earlier = sum(name.partition(" ")[0] == model.name for name in self.checksums)
+            self.checksums[f"{model.name} {earlier + 1}" if earlier else model.name] = model.sha256
 
     def _forward(self, model: Model, channels: NDArray[np.float32]) -> NDArray[np.float32]:
         if self.device == "cuda":
@@ -77,7 +94,7 @@ class Runner:
 def warm_up(models: Iterable[Model], device: Device = "auto") -> str:
     """Load networks ahead of their first use, and return the description of the device that they are on."""
     runner = Runner(device)
-    for model in models:
+    for model in (member for each in models for member in each.members):
         runner.run(model, np.zeros((len(model.inputs), *[2 * SIDE_MULTIPLE] * 3), np.float32))
     return runner.device_description
 

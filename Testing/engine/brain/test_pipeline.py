@@ -7,6 +7,7 @@ import torch
 
 from neurospine import Cancelled, InputError, brain
 from neurospine.brain.locate import locate
+from neurospine.brain.outliner import Outliner
 from neurospine.brain.refine import refine
 from neurospine.brain.study import open_study
 from neurospine.evaluation import evaluate
@@ -31,6 +32,11 @@ def its_result(a_study):
     return brain.segment(**sequences_of(a_study), device="cpu")
 
 
+def outliner_of(study, runner):
+    scans, (locate_model, refine_model) = open_study(None, sequences_of(study)), choose_models(brain.MODELS)
+    return Outliner(scans, locate(scans, locate_model, Runner("cpu")), refine_model, runner)
+
+
 def test_a_real_glioma_is_outlined_in_nested_regions_on_its_own_grid(a_study, its_result):
     whole, core, enhancing = its_result.masks.values()
     assert its_result.grid == Grid.of(a_study["t1c"])
@@ -47,12 +53,7 @@ def test_float32_gives_the_outline_that_the_processors_own_precision_does(a_stud
 
 
 def test_tiling_hardly_changes_the_outline(a_study):
-    scans, (locate_model, refine_model) = open_study(None, sequences_of(a_study)), choose_models(brain.MODELS)
-    located = locate(scans, locate_model, Runner("cpu"))
-    whole, tiled = (
-        refine(scans, located, refine_model, Runner("cpu", limit), lambda *_: None)
-        for limit in (200**3, 72**3)
-    )
+    whole, tiled = (refine(outliner_of(a_study, Runner("cpu", limit))).masks for limit in (200**3, 72**3))
     assert all(dice(whole[name], tiled[name]) > 0.98 for name in whole)
 
 
@@ -105,10 +106,11 @@ def test_two_distant_foci_are_two_lesions_each_outlined_in_its_own_box(a_phantom
 
 
 def test_a_box_grows_until_the_tumour_no_longer_touches_its_sides(a_study, its_result):
-    scans, (locate_model, refine_model) = open_study(None, sequences_of(a_study)), choose_models(brain.MODELS)
-    located = locate(scans, locate_model, Runner("cpu"))
-    located.suspects[:] = [ellipsoid(located.brain.grid, 6, its_result.masks["TC"].centre_ras)]
-    masks = refine(scans, located, refine_model, Runner("cpu"), lambda *_: None)
+    outliner = outliner_of(a_study, Runner("cpu"))
+    outliner.located.suspects[:] = [
+        ellipsoid(outliner.located.brain.grid, 6, its_result.masks["TC"].centre_ras)
+    ]
+    masks = refine(outliner).masks
     assert dice(masks["TC"], its_result.masks["TC"]) > 0.97
 
 

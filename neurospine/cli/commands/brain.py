@@ -44,6 +44,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def add_settings(parser: ArgumentParser) -> None:
     """The options that apply to any study, and so to a batch."""
+    parser.add_argument(
+        "--thorough", action="store_true", help="average four mirrored passes and search further; slower"
+    )
     preparation = parser.add_argument_group("preparation")
     preparation.add_argument(
         "--no-align", dest="align", action="store_false", help="leave each sequence where its header puts it"
@@ -54,7 +57,7 @@ def add_settings(parser: ArgumentParser) -> None:
 
 
 def settings(arguments: Namespace) -> dict[str, Any]:
-    return {"align": arguments.align, "bias_correction": arguments.bias_correction}
+    return {name: getattr(arguments, name) for name in ("align", "bias_correction", "thorough")}
 
 
 def run(arguments: Namespace) -> int:

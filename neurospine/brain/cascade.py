@@ -1,0 +1,38 @@
+"""From the located brain to the final regions, with the notes on how they came about."""
+
+from collections.abc import Mapping
+
+from neurospine.brain.doubts import disagreement_notes
+from neurospine.brain.outliner import Outliner
+from neurospine.brain.pose import Pose
+from neurospine.brain.refine import joined, refine
+from neurospine.brain.regions import assessable_regions
+from neurospine.brain.satellites import small_foci
+from neurospine.brain.specks import listed, without_specks
+from neurospine.images import Mask
+from neurospine.progress import Progress, between
+
+
+def outline_regions(outliner: Outliner, pose: Pose, progress: Progress) -> tuple[dict[str, Mask], list[str]]:
+    """The assessable regions, turned back onto the reference's own grid."""
+    regions = assessable_regions(outliner.scans)
+
+    def reported(masks: Mapping[str, Mask]) -> dict[str, Mask]:
+        return {name: pose.turned_back(masks[name]) for name in regions}
+
+    outlines = refine(outliner, between(progress, 0, 0.7))
+    progress(0.7, "Looking for small foci")
+    foci = small_foci(outliner, outlines.masks)
+    masks, notes = without_specks(reported(outlines.masks))
+    if foci and "WT" in masks and not masks["WT"]:
+        # With no tumour beside it, such a spot is more often an active plaque or a vessel.
+        spots = listed([reported(focus)["ET"] for focus in foci])
+        notes.insert(
+            0, f"No tumour was outlined, but there is enhancement that may be a small lesion: {spots}."
+        )
+    elif foci:
+        masks, notes = without_specks(reported(joined([outlines.masks, *foci], outlines.masks["WT"].grid)))
+    if any(masks.values()):
+        first_outlines = {name: outlines.masks[name] for name in regions}
+        notes += disagreement_notes(first_outlines, outliner.located.suspects, outlines.passes)
+    return masks, notes

@@ -1,0 +1,82 @@
+"""The fine network's view of a study: the probabilities of WT, TC and ET on any grid along the LPS axes."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import SimpleITK as sitk
+from numpy.typing import NDArray
+from scipy import special
+
+from neurospine.brain.inputs import REFINE_SPACING_MM, BrainStatistics, stacked
+from neurospine.brain.locate import Located
+from neurospine.brain.regions import REGIONS
+from neurospine.brain.sequences import SEQUENCES
+from neurospine.errors import InputError
+from neurospine.images import Grid, Mask, Scan, resample
+from neurospine.networks import SIDE_MULTIPLE, Bundle, Model, Runner, nested_probabilities
+
+Probabilities = NDArray[np.float32]
+
+_BUNDLE_WINDOW_MM = np.array([240, 240, 160])
+_THOROUGH_FLIPS = (), (3,), (1, 2), (1, 2, 3)
+
+
+class Outliner:
+    """Each pass is one model, on the study as it is or, if `thorough`, also mirrored."""
+
+    def __init__(
+        self,
+        scans: Mapping[str, Scan],
+        located: Located,
+        model: Model,
+        runner: Runner,
+        *,
+        thorough: bool = False,
+    ) -> None:
+        self.scans, self.located, self.thorough = scans, located, thorough
+        self.statistics = BrainStatistics.of(scans, located.brain)
+        self._runner = runner
+        self.networks = [each for each in model.members if not isinstance(each, Bundle)]
+        self._bundle_maps = [self._whole_brain(each) for each in model.members if isinstance(each, Bundle)]
+
+    @property
+    def suspects(self) -> list[Mask]:
+        """Where the first network, or a model that saw the whole brain, has found tumour."""
+        whole_tumours = (Mask.from_image(maps[0] > 0.5) for maps in self._bundle_maps)
+        return [*self.located.suspects, *(part for mask in whole_tumours for part in mask.parts())]
+
+    def passes(self, grid: Grid) -> list[Probabilities]:
+        """The grid's sides are multiples of `SIDE_MULTIPLE`."""
+        channels, in_brain = self.network_input(grid)
+        passes = [np.stack([resample(image, grid) for image in maps]) for maps in self._bundle_maps]
+        for network in self.networks:
+            for axes in _THOROUGH_FLIPS if self.thorough else [()]:
+                logits = np.flip(self._runner.run(network, np.flip(channels, axes)), axes)
+                passes.append(nested_probabilities(logits))
+        return [each * in_brain for each in passes]
+
+    def glance(self, grid: Grid) -> Probabilities:
+        """One pass of one network."""
+        channels, in_brain = self.network_input(grid)
+        return nested_probabilities(self._runner.run(self.networks[0], channels)) * in_brain
+
+    def network_input(self, grid: Grid) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+        in_brain = resample(self.located.brain_membership, grid) > 0.5
+        return self.statistics.refine_input(stacked(self.scans, grid), in_brain), in_brain
+
+    def _whole_brain(self, bundle: Bundle) -> list[sitk.Image]:
+        if missing := [title for name, title in SEQUENCES.items() if name not in self.scans]:
+            raise InputError(
+                f"{bundle.name} needs all four sequences. Add {' and '.join(missing)}, or use ours."
+            )
+        brain = self.located.brain
+        corners = brain.grid.corners_ras(brain.box)
+        window = corners.mean(0) + np.outer([-0.5, 0.5], _BUNDLE_WINDOW_MM)
+        grid = Grid.around([*corners, *window], REFINE_SPACING_MM, multiple=SIDE_MULTIPLE)
+        grid = grid.through_voxel_of(next(iter(self.scans.values())).grid)
+        channels, in_brain = self.network_input(grid)
+        ordered = channels[[list(SEQUENCES).index(name) for name in bundle.inputs]]
+        logits = self._runner.run(bundle, ordered.transpose(0, 3, 2, 1)).transpose(0, 3, 2, 1)
+        regions = special.expit(logits[[bundle.outputs.index(name) for name in REGIONS]]) * in_brain
+        # As in the bundle's own label map, an inner region wins.
+        return [grid.image(region) for region in np.maximum.accumulate(regions[::-1])[::-1]]
