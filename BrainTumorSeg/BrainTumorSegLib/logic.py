@@ -13,8 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from BrainTumorSegLib import diameters
+from BrainTumorSegLib import corrections, diameters, history
 from BrainTumorSegLib.followup import FollowUp
+from BrainTumorSegLib.regions import region_segments
 from neurospine import brain
 from neurospine.brain.followup.saved import open_result
 from neurospine.brain.regions import assessable_regions
@@ -39,6 +40,7 @@ class BrainTumorSegLogic(ModuleLogic[brain.BrainResult]):
     def __init__(self) -> None:
         super().__init__()
         self.follow_up = FollowUp(self)
+        self.corrections = corrections.Corrections(self)
         self._measured: tuple[dict[str, Mask], brain.BrainResult] | None = None
 
     def segment(self, **arguments: Any) -> Any:
@@ -74,6 +76,7 @@ class BrainTumorSegLogic(ModuleLogic[brain.BrainResult]):
 
     def prepare(self, nodes: ResultNodes, result: brain.BrainResult) -> None:
         nodes.store("regions", list(result.masks))
+        history.begin(nodes, result.masks, result.grid)
         diameters.restore_manual(nodes, result.measurements.diameters)
         for sequence, alignment in result.preparation.alignments.items():
             if volume := nodes.volume(sequence):  # or the outlines would be edited against a shifted scan
@@ -85,14 +88,13 @@ class BrainTumorSegLogic(ModuleLogic[brain.BrainResult]):
             display.SetSegmentOpacity3D(name, _OPACITY_3D[name])
 
     def measure(self, nodes: ResultNodes, shown: list[ShownSegment]) -> brain.BrainResult:
-        # A region's segment may have been renamed, or deleted and made again under its name.
-        named = {each.id: each for each in shown} | {each.name.strip().upper(): each for each in shown}
-        regions = {name: named.get(name) for name in nodes.stored("regions")}
-        masks = {name: found.mask if found else Mask.empty(nodes.grid) for name, found in regions.items()}
+        regions = region_segments(nodes, shown)
+        masks = {name: segment.mask for name, segment in regions.items()}
         if self._measured is None or self._measured[0] != masks:  # dragging a line changes no mask
             self._measured = masks, brain.BrainResult.from_masks(masks)
         result = diameters.with_dragged_lines(self._measured[1], nodes)
-        if len(shown) > sum(found is not None for found in regions.values()):
+        result = replace(result, run_notes=(*result.run_notes, *corrections.notes(nodes)))
+        if len(shown) > sum(bool(segment.id) for segment in regions.values()):
             note = (
                 f"Only the segments {', '.join(regions)} are measured and exported; the others are left out."
             )

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import qt
 
+from BrainTumorSegLib.correction_tools import CorrectionTools
 from BrainTumorSegLib.followup_section import FollowUpSection
 from BrainTumorSegLib.logic import BrainTumorSegLogic
 from BrainTumorSegLib.studies import by_sequence, newest_study
@@ -34,10 +35,14 @@ class BrainTumorSegPanel(ModulePanel[BrainTumorSegLogic]):
             for sequence, title in brain.SEQUENCES.items()
         }
 
+    def add_result_tools(self, form: Any) -> None:
+        self.corrections = CorrectionTools(form, self.logic, super().settings)
+
     def add_sections(self, layout: Any) -> None:
         self.follow_up = FollowUpSection(layout, self.logic)
 
     def cleanup(self) -> None:
+        self.corrections.cleanup()
         self.follow_up.cleanup()
         super().cleanup()
 
@@ -57,6 +62,7 @@ class BrainTumorSegPanel(ModulePanel[BrainTumorSegLogic]):
 
     def on_scene_changed(self) -> None:
         """Fill the selectors. A new study takes all four; otherwise the user's choices stay."""
+        self.corrections.refresh()
         self.follow_up.refresh()
         known, self._study = self._study, newest_study()
         arrived = {key: volume for key, volume in by_sequence(self._study).items() if volume not in known}

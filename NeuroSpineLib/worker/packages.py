@@ -32,6 +32,7 @@ BUNDLED = (
 )
 """What Slicer 5.10 or 5.12 ships."""
 
+_IMPORT_NAMES = {"scikit-learn": "sklearn"}
 _TORCH_BUILDS = "https://download.pytorch.org/whl"
 _FIRST_CAPABILITY_NEEDING_CUDA_13 = 10.0
 _OLDEST_TORCH_FOR_MONAI_1_5 = Version("2.4.1")
@@ -59,7 +60,7 @@ def run_with(requirements: Sequence[str], call: Callable[..., Any], progress: Pr
     for requirement in missing(requirements):
         install(requirement, progress)
     for name in (Requirement(text).name for text in requirements):
-        if name not in sys.modules:
+        if _IMPORT_NAMES.get(name, name) not in sys.modules:
             progress(0.0, f"Loading {name}")
             _load(name)
     return call_with_progress(call, progress)
@@ -144,7 +145,7 @@ def _run_pip(arguments: list[str], scratch: str, name: str, progress: Progress) 
 
 def _load(name: str) -> None:
     try:
-        importlib.import_module(name)
+        importlib.import_module(_IMPORT_NAMES.get(name, name))
     except Exception as error:
         raise JobError(
             f"{name} is installed but does not load ({error}). To repair it, enter "
