@@ -120,7 +120,7 @@ def _sacs_holding(image, click):
 
 
 def speed():
-    """Each case is timed as it is and in the middle of a large scan, in turn, so that both meet the same load."""
+    """Each case is timed as it is and in the middle of a large scan, in turn, under the same load."""
     times = {"96³": [], f"{LARGE_SIDE}³": []}
     for each in map(case, case_names()):
         margin = [(LARGE_SIDE - side) // 2 for side in each.image.GetSize()]

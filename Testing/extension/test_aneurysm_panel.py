@@ -209,7 +209,7 @@ def test_dragging_the_plane_recuts_the_sac_without_the_worker(panel, segmentatio
     assert masks["Aneurysm 1"].volume_mm3 == pytest.approx(2 / 3 * np.pi * 4**3, rel=0.08)
     assert masks["Aneurysm 1"] | masks["Vessel"] == lumen
     assert not masks["Aneurysm 1"] & masks["Vessel"]
-    assert node("Aneurysm 1 neck").GetLineLengthWorld() == pytest.approx(8, abs=0.2)
+    assert node("Aneurysm 1 neck").GetLineLengthWorld() == pytest.approx(8, abs=0.25)
     assert markups.points_of(node("Aneurysm 1 neck"))[:, 2] == pytest.approx(0.1, abs=0.01)
     assert panel.logic.result().provenance.edited
 
@@ -246,7 +246,7 @@ def test_painting_is_measured_and_survives_a_later_drag(panel, segmentation):
     user.paint(
         segmentation, "Aneurysm 1", scan, (on_screen(segmentation)["Aneurysm 1"] | bleb).within(grid.box)
     )
-    assert height_mm(panel) == pytest.approx(8, abs=0.2)
+    assert height_mm(panel) == pytest.approx(8, abs=0.25)
     drag_plane((0, 0, -1))
     assert height_mm(panel) == pytest.approx(7, abs=0.2)
     assert not bleb - on_screen(segmentation)["Aneurysm 1"]

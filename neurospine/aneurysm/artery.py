@@ -24,7 +24,7 @@ _STEPS = np.array(list(itertools.product((-1, 0, 1), repeat=3))[:13])
 _AXIS_DISTANCE_LIMITS = 0.6, 1.8
 
 # A logistic regression on angiograms simulated from the training shapes that have plane necks.
-_INTERCEPT, _PER_LOG_ODDS, _PER_LOG_AXIS_DISTANCE, _PER_DEPTH = -2.45, 0.58, 4.73, 5.26
+_INTERCEPT, _PER_LOG_ODDS, _PER_LOG_AXIS_DISTANCE, _PER_DEPTH = -2.3, 0.58, 4.73, 5.26
 
 
 def weighed_against_artery(

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from neurospine.images import Grid, Mask, Scan, resample
 
-VIEW_VOXELS = 64
+VIEW_VOXELS, GLANCE_VOXELS = 64, 48
+"""A glance takes half the time, and serves to find a sac and its size."""
 CLICK_SIGMA_VOXELS = 4
 
 _SURROUNDINGS_MM, _SURROUNDINGS_STEP_MM = 56, 2.0
@@ -17,8 +18,8 @@ _QUARTILE_OF_DIFFERENCES = 0.4506
 """The lower quartile of the gap between two samples of unit Gaussian noise."""
 
 
-def view_around(centre_ras: ArrayLike, side_mm: float) -> Grid:
-    return Grid.around(centre_ras, side_mm / VIEW_VOXELS, side_mm / 2)
+def view_around(centre_ras: ArrayLike, side_mm: float, voxels: int = VIEW_VOXELS) -> Grid:
+    return Grid.around(centre_ras, side_mm / voxels, side_mm / 2)
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from neurospine.aneurysm.neck import Neck, fit_neck
 from neurospine.aneurysm.parent import parent_diameter_mm
 from neurospine.aneurysm.structures import HEIGHT, MAX_DIAMETER, NECK, WIDTH, separated
 from neurospine.aneurysm.surface import Ends, Section, Surface, farthest_pair
-from neurospine.aneurysm.voxels import near, positions, touching
+from neurospine.aneurysm.voxels import chosen, distances_mm, near, positions, touching
 from neurospine.images import Mask, Point, as_point
 
 WIDE_NECK_MM, WIDE_DOME_TO_NECK = 4.0, 2.0
 
-_SKIRT_VOXELS = 1.5
+_SKIRT_DEPTH_VOXELS, _SKIRT_FLARE_VOXELS = 3, 1.3
 _WIDTH_SECTIONS = 24
 
 
@@ -86,8 +86,12 @@ def _still_fits(neck: Neck, sac: Mask) -> bool:
 
 def with_skirt(sac: Mask, vessel: Mask, neck: Neck) -> Mask:
     """The sac with the vessel just below its neck, so that the wall crosses the plane as it really runs."""
-    beside = near(vessel, touching(sac, vessel), _SKIRT_VOXELS * max(sac.grid.spacing))
-    return sac | (beside - neck.above(beside))
+    contact, voxel_mm = touching(sac, vessel), max(sac.grid.spacing)
+    beside = near(vessel, contact, (_SKIRT_DEPTH_VOXELS + 1) * voxel_mm)
+    points = positions(beside)
+    heights_mm = neck.heights_mm(points)
+    aside_mm = distances_mm(points - np.outer(heights_mm, neck.normal_ras), contact)
+    return sac | chosen(beside, (heights_mm <= 0) & (aside_mm <= _SKIRT_FLARE_VOXELS * voxel_mm))
 
 
 def _sized(name: str, sac: Mask, surface: Surface, volume_mm3: float, area_mm2: float) -> Aneurysm:

@@ -12,12 +12,12 @@ from neurospine.errors import InputError
 from neurospine.images import Grid, Mask, Point, as_point
 from neurospine.images.grid import Floats
 
-_FIT_REACH_RADII = 0.85
+_FIT_REACH_RADII = 0.9
 _LOG_ODDS_LIMITS = -6, 2
 """Artery left above the plane costs more than sac left below it: the neck is the lowest clean cut."""
 _SOFTNESS_VOXELS = 0.35
 _BASE_MM = 0.55
-_FLARE = 1.6
+_FLARE = 1.4
 """Towards the artery, a sac's base may reach this many times as far as it descends."""
 
 

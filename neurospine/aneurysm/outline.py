@@ -9,15 +9,16 @@ from neurospine.aneurysm import artery
 from neurospine.aneurysm.clicks import off_vessel
 from neurospine.aneurysm.inputs import Levels
 from neurospine.aneurysm.neck import Neck, contact_disc, cut_at, fit_neck, move_neck
-from neurospine.aneurysm.search import Sighting, first_views, sight
+from neurospine.aneurysm.search import Sighting, first_views, sightings
 from neurospine.aneurysm.views import Viewer, lumen_of
-from neurospine.aneurysm.voxels import nearest_part, parts_meeting, positions
+from neurospine.aneurysm.voxels import nearest_part, on_edge, parts_meeting, positions
 from neurospine.images import Grid, Mask, Point, format_point, resample
 from neurospine.images.grid import Floats
-from neurospine.progress import Progress
 
 _NECK_VIEW_VOXELS = 48
-_MAX_LOWERING_MM = 1.0
+_MIN_SHARE_OUTSIDE_ARTERY = 0.22
+_MIN_CUT_SAC_WIDENING = 1.15
+_MAX_LOWERING_MM = 0.8
 _MIN_WALL_SLACK_MM = 0.5
 
 
@@ -31,26 +32,46 @@ class Outline:
     notes: tuple[str, ...] = ()
 
 
-def outline(viewer: Viewer, click_ras: Point, levels: Levels, progress: Progress) -> Outline:
+def outline(viewer: Viewer, click_ras: Point, levels: Levels) -> Outline:
     """A sac that holds the click, or else the vessel under it. Refuses a click that is on neither."""
     grid = viewer.scan.grid
-    healthy = None
+    healthy, notes = None, [f"No aneurysm was found at {format_point(click_ras)}."]
     for view in first_views(viewer, click_ras, levels):
-        progress(0.3, "Outlining the sac")
-        sighting = sight(viewer, view, click_ras, levels)
-        progress(0.7, "Finding the neck")
-        if sighting and (found := _holding(click_ras, _cut(sighting, grid))):
-            return found
-        if not healthy and (vessel := nearest_part(lumen_of([view], grid), click_ras, _slack_mm(grid))):
-            healthy = Outline(Mask.empty(grid), vessel, notes=view.notes)
+        for sighting in sightings(viewer, view, click_ras, levels):
+            found = _cut(sighting, grid)
+            if _is_cut_off_vessel(found):
+                notes.append(
+                    f"The lumen at {format_point(click_ras)} runs out of the scan, so a sac could be missed."
+                )
+                break
+            if not _stands_out(found, sighting):
+                break
+            if held := _holding(click_ras, found):
+                return held
+        healthy = healthy or nearest_part(lumen_of([view], grid), click_ras, _slack_mm(grid))
     if not healthy:
         raise off_vessel(click_ras, "no lumen was found there")
-    return healthy
+    return Outline(Mask.empty(grid), healthy, notes=(*notes, *view.notes))
+
+
+def _stands_out(found: Outline, sighting: Sighting) -> bool:
+    """The network may take a stretch of artery for a sac. Little of that lies outside the artery's tube."""
+    return found.sac.volume_mm3 > _MIN_SHARE_OUTSIDE_ARTERY * sighting.sac.volume_mm3
+
+
+def _is_cut_off_vessel(found: Outline) -> bool:
+    """A vessel that leaves the scan ends blindly, as a sac does, but is no wider than its opening."""
+    sac = found.sac
+    if not (sac and on_edge(sac)):
+        return False
+    disc = contact_disc(sac, found.lumen - sac)
+    depth_mm = ndimage.distance_transform_edt(np.pad(sac.voxels, 1), sac.grid.voxel_mm).max()
+    return not disc or bool(depth_mm < _MIN_CUT_SAC_WIDENING * disc[2])
 
 
 def _slack_mm(grid: Grid) -> float:
     """How far outside the wall a click still counts."""
-    return max(_MIN_WALL_SLACK_MM, 1.5 * max(grid.spacing))
+    return max(_MIN_WALL_SLACK_MM, 1.8 * max(grid.spacing))
 
 
 def _cut(sighting: Sighting, grid: Grid) -> Outline:
@@ -94,19 +115,28 @@ def _holding(click_ras: Point, found: Outline) -> Outline | None:
     grid = sac.grid
     if sac.contains(click_ras):
         return found
-    if not nearest_part(sac, click_ras, _MAX_LOWERING_MM + _slack_mm(grid)):
+    if not nearest_part(sac, click_ras, _MAX_LOWERING_MM + 2 * _slack_mm(grid)):
         return None
     voxel = np.floor(grid.to_index(click_ras) + 0.5)
-    if neck and (depth_mm := 0.01 - float(neck.heights_mm(grid.to_ras(voxel)))) > 0:
-        if depth_mm > _MAX_LOWERING_MM:
+    if neck and (depth_mm := -float(neck.heights_mm(grid.to_ras(voxel)))) > 0:
+        # A voxel that the plane nearly reaches can join the sac without moving it.
+        lowering_mm = depth_mm - 0.95 * neck.voxel_height_mm(grid)
+        if lowering_mm > _MAX_LOWERING_MM:
             return None
-        sac, neck = move_neck(sac, lumen - sac, neck, neck.raised(-depth_mm)), neck.raised(-depth_mm)
-        if depth_mm > 0.1:
+        if lowering_mm > 0:
+            sac, neck = (
+                move_neck(sac, lumen - sac, neck, neck.raised(-lowering_mm)),
+                neck.raised(-lowering_mm),
+            )
+        if lowering_mm > 0.05:
             where = format_point(click_ras)
-            notes += (f"The click at {where} was under the neck, so that was lowered by {depth_mm:.1f} mm.",)
+            notes += (
+                f"The click at {where} was under the neck, so that was lowered by {lowering_mm:.1f} mm.",
+            )
     if not nearest_part(sac, click_ras, _slack_mm(grid)):
         return None
-    sac |= _bridge(sac, voxel)
+    bridge = _bridge(sac, voxel)
+    sac |= neck.raised(-neck.voxel_height_mm(grid)).above(bridge) if neck else bridge
     return Outline(sac, lumen | sac, neck, notes)
 
 

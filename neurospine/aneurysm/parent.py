@@ -1,8 +1,7 @@
 """The calibre of the parent artery, which the size ratio is taken against."""
 
 import numpy as np
-from scipy import ndimage
-from scipy.spatial import KDTree
+import SimpleITK as sitk
 
 from neurospine.aneurysm.voxels import parts_meeting, positions, touching
 from neurospine.images import Mask
@@ -45,7 +44,6 @@ def parent_diameter_mm(sac: Mask, vessel: Mask, neck_ras: Floats, neck_radius_mm
 def _inscribed_balls(artery: Mask, sac: Mask) -> tuple[Floats, Floats]:
     """Each voxel's centre, and its distance to the first voxel outside the lumen."""
     box = widened(artery.box, 1)
-    lumen = artery.within(box) | sac.within(box)
-    outside = Mask.from_array(ndimage.binary_dilation(lumen) & ~lumen, artery.grid, box)
-    centres = positions(artery)
-    return centres, KDTree(positions(outside), balanced_tree=False).query(centres)[0]
+    outside = artery.grid.cropped(box).image(~(artery.within(box) | sac.within(box)))
+    distances = sitk.SignedMaurerDistanceMap(outside, squaredDistance=False, useImageSpacing=True)
+    return positions(artery), sitk.GetArrayFromImage(distances)[artery.within(box)].astype(float)

@@ -10,9 +10,9 @@ from neurospine.aneurysm.gather import Gathered
 from neurospine.aneurysm.outline import outline
 from neurospine.aneurysm.result import IMAGE, AneurysmResult
 from neurospine.aneurysm.views import Viewer
-from neurospine.images import ImageSource, Mask, format_point, open_scan
+from neurospine.images import ImageSource, Mask, open_scan
 from neurospine.networks import Device, Runner, choose_models
-from neurospine.progress import Progress, between, silent
+from neurospine.progress import Progress, silent
 from neurospine.results import Provenance
 
 MODELS = ("aneurysm",)
@@ -45,13 +45,11 @@ def segment(
     for done, click in enumerate(clicks):
         if any(sac.contains(click) for sac in gathered.sacs.values()):
             continue
-        share = between(between(progress, 0.3, 0.9), done / len(clicks), (done + 1) / len(clicks))
-        found = outline(viewer, click, levels[done], share)
+        progress(0.3 + 0.6 * done / len(clicks), "Outlining the sac")
+        found = outline(viewer, click, levels[done])
         gathered = gathered.with_lumen(found.lumen)
         if found.sac:
             gathered = gathered.with_sac(found.sac, found.neck, gathered.twin_of(found.sac))
-        else:
-            notes.append(f"No aneurysm was found at {format_point(click)}: the vessel there looks healthy.")
         notes += found.notes
 
     progress(0.9, "Measuring")

@@ -14,9 +14,10 @@ from neurospine.images.grid import LPS_TO_RAS, Floats
 
 Ends = tuple[Point, Point]
 
-_SMOOTHING_VOXELS = 0.85
+_SMOOTHING_VOXELS = 1.05
 _MARGIN_VOXELS = 3
 _CLEARANCE = 0.03
+_MAX_SWELLING_VOXELS = 0.3
 _CHORD_DIRECTIONS = 90
 _STL_TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
 
@@ -34,7 +35,7 @@ def smooth_field(mask: Mask) -> tuple[NDArray[np.float32], Grid]:
 
 def farthest_pair(points_ras: Floats) -> Ends:
     """The two points that are farthest apart, sought among the extremes in many directions, then refined."""
-    directions = np.random.default_rng(0).standard_normal((256, 3))
+    directions = np.random.default_rng(0).standard_normal((128, 3))
     along = directions.astype(np.float32) @ (points_ras - points_ras[0]).T.astype(np.float32)
     extremes = points_ras[np.union1d(along.argmin(1), along.argmax(1))]
     spans = np.linalg.norm(extremes[:, None] - extremes, axis=2)
@@ -93,7 +94,7 @@ class Surface:
 
     @classmethod
     def of(cls, mask: Mask) -> Self:
-        """The closed marching-cubes surface of a mask that is not empty."""
+        """The closed marching-cubes surface of a mask that is not empty. It encloses the mask's volume."""
         from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
         from vtkmodules.vtkCommonDataModel import vtkImageData
         from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D
@@ -105,12 +106,15 @@ class Surface:
         cubes = vtkFlyingEdges3D()
         cubes.SetInputData(image)
         cubes.SetValue(0, 0.5)
-        cubes.ComputeNormalsOff()
         cubes.Update()
         mesh = cubes.GetOutput()
-        points = grid.to_ras(vtk_to_numpy(mesh.GetPoints().GetData())[:, ::-1])
         triangles = vtk_to_numpy(mesh.GetPolys().GetConnectivityArray()).reshape(-1, 3).astype(np.int64)
-        return cls(points, triangles if np.linalg.det(grid.ijk_to_ras) > 0 else triangles[:, ::-1])
+        in_voxels = cls(vtk_to_numpy(mesh.GetPoints().GetData()).astype(float), triangles)
+        # Flat triangles cut the corners of a round wall, by several per cent of a small sac's volume.
+        shortfall = min((mask.count - in_voxels.volume_mm3()) / in_voxels.area_mm2, _MAX_SWELLING_VOXELS)
+        swollen = in_voxels.points + shortfall * vtk_to_numpy(mesh.GetPointData().GetNormals())
+        mirrored = np.linalg.det(grid.ijk_to_ras) < 0
+        return cls(grid.to_ras(swollen[:, ::-1]), triangles[:, ::-1] if mirrored else triangles)
 
     @property
     def area_mm2(self) -> float:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from neurospine.aneurysm.inputs import Levels, network_input, view_around
+from neurospine.aneurysm.inputs import VIEW_VOXELS, Levels, network_input, view_around
 from neurospine.images import Grid, Mask, Scan, resample
 from neurospine.images.boxes import box_shape, box_start, enclosing, is_empty, overlap, shifted
 from neurospine.networks import Model, Runner, nested_probabilities
@@ -48,8 +48,15 @@ class Viewer:
     model: Model
     runner: Runner
 
-    def look(self, centre_ras: ArrayLike, side_mm: float, click_ras: ArrayLike, levels: Levels) -> View:
-        grid = view_around(centre_ras, side_mm)
+    def look(
+        self,
+        centre_ras: ArrayLike,
+        side_mm: float,
+        click_ras: ArrayLike,
+        levels: Levels,
+        voxels: int = VIEW_VOXELS,
+    ) -> View:
+        grid = view_around(centre_ras, side_mm, voxels)
         box = self.scan.grid.box_around(grid.corners_ras(), max(self.scan.grid.spacing))
         part = self.scan.cropped(box)
         if not np.isfinite(part.voxels.sum(dtype=float)):
