@@ -16,8 +16,9 @@ _SEARCH_MM, _BODY_SCALE_MM = 2.0, (3.0, 6.0, 6.0)
 _PIXEL_MM, _REACH_MM, _SLAB_MM = 0.4, 44, (-2.0, 0.0, 2.0)
 _STEPS_MM = np.arange(-_REACH_MM, _REACH_MM, _PIXEL_MM)
 _MIN_DEPTH_MM, _MIN_HEIGHT_MM = 8.0, 2.0
+_CORE_SIZES = 0.27
 _MAX_TURN_COSINE = np.cos(np.radians(50))
-_WINDOWS = {1.0: (0.78, 0.9), 0.5: (0.44, 0.56), 0.0: (0.1, 0.22)}
+_WINDOWS = {1.0: (0.7, 0.86), 0.5: (0.43, 0.57), 0.0: (0.14, 0.3)}
 """Where each height stands, and where the endplates are read for it, in depths from the back wall."""
 
 
@@ -60,9 +61,10 @@ def rough_body_centre(mask: Mask) -> Floats:
     return grid.to_ras(np.argwhere(cores == cores.flat[bulk.argmax()]).mean(0))
 
 
-def find_body(mask: Mask, centre_ras: Floats, upwards: Floats) -> Body | None:
-    """`upwards` is roughly along the spine. None if there is no body to measure."""
-    upwards = _unit(upwards)
+def find_body(mask: Mask) -> Body | None:
+    """None if there is no body to measure."""
+    centre_ras = rough_body_centre(mask)
+    upwards = _endplate_normal(mask, centre_ras)
     plane = np.array([_forwards(mask, centre_ras, upwards), upwards])
     section = _body_section(mask, centre_ras, plane)
     origin, frame = np.zeros(2), np.eye(2)
@@ -152,6 +154,22 @@ def _body_section(mask: Mask, centre_ras: Floats, plane: Floats) -> NDArray[np.f
     nearness = np.exp(-(_STEPS_MM[:, None] ** 2 + _STEPS_MM**2) / 200)
     body = pieces == 1 + np.bincount(pieces.ravel(), nearness.ravel(), count + 2)[1:].argmax()
     return section * ndimage.maximum_filter(body, 5)
+
+
+def _endplate_normal(mask: Mask, centre_ras: Floats) -> Floats:
+    """Roughly: a core drilled through the body is turned until its ends are square."""
+    offsets = mask.grid.to_ras(np.argwhere(mask.voxels) + box_start(mask.box)) - centre_ras
+    radius_mm, upwards = _CORE_SIZES * mask.volume_mm3 ** (1 / 3), np.array([0, 0, 1.0])
+    offsets = offsets[np.linalg.norm(offsets, axis=1) < 3 * radius_mm]
+    for _ in range(3):
+        right = _unit(np.cross((0, 1, 0), upwards))
+        across = np.array([right, np.cross(upwards, right)])
+        core = offsets[np.linalg.norm(offsets @ across.T, axis=1) < radius_mm]
+        slopes = np.linalg.lstsq(
+            np.column_stack([core @ across.T, np.ones(len(core))]), core @ upwards, None
+        )[0]
+        upwards = _unit(upwards - slopes[:2].clip(-0.4, 0.4) @ across)
+    return upwards
 
 
 def _forwards(mask: Mask, centre_ras: Floats, upwards: Floats) -> Floats:

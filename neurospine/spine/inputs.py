@@ -24,6 +24,11 @@ def network_input(hu: NDArray[np.float32]) -> NDArray[np.float32]:
     return np.arcsinh(hu.clip(AIR_HU, DENSEST_HU) / 250)
 
 
+def edge_input(hu: NDArray[np.float32]) -> NDArray[np.float32]:
+    clipped = hu.clip(AIR_HU, DENSEST_HU)
+    return (clipped - clipped.mean()) / max(clipped.std(), np.float32(1))
+
+
 @dataclass(frozen=True)
 class Calibration:
     """HU are `slope` times a scan's values plus `intercept`: exactly if `is_hu`, and else roughly."""

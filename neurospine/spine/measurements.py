@@ -8,8 +8,8 @@ import SimpleITK as sitk
 from numpy.typing import NDArray
 
 from neurospine.images import Grid, Mask, Point
-from neurospine.images.grid import Floats
-from neurospine.spine.body import Body, find_body, rough_body_centre
+from neurospine.parallel import in_threads
+from neurospine.spine.body import Body, find_body
 from neurospine.spine.cuts import Cut
 from neurospine.spine.inputs import Calibration
 from neurospine.spine.levels import BONE, C2, L1, L5, LEVELS, SACRUM_NAME, in_order, value_of
@@ -77,13 +77,7 @@ def measure(
     is_hu = None if voxels is None else Calibration.of(voxels).is_hu
     bones = {name: mask for name, mask in masks.items() if name in LEVELS and name != SACRUM_NAME}
     hu = voxels if is_hu else None
-    cuts = {name: Cut(mask, hu) for name, mask in bones.items()}
-    centres = {
-        value_of(name): rough_body_centre(mask)
-        for name, mask in bones.items()
-        if value_of(name) > C2 and not cuts[name].across
-    }
-    vertebrae = [_vertebra(name, mask, cuts[name], centres, hu) for name, mask in bones.items()]
+    vertebrae = in_threads(lambda name: _vertebra(name, bones[name], hu), bones)
     numbering = numbering or Numbering()
     return Measurements(
         tuple(_with_height_loss(vertebra, vertebrae, bones[vertebra.level].grid) for vertebra in vertebrae),
@@ -108,15 +102,11 @@ def genant_grade(loss_percent: float) -> int:
     return (shown >= 20) + (shown >= 25) + (shown > 40)
 
 
-def _vertebra(
-    name: str, mask: Mask, edge: Cut, centres: Mapping[int, Floats], hu: NDArray[np.generic] | None
-) -> Vertebra:
-    value = value_of(name)
+def _vertebra(name: str, mask: Mask, hu: NDArray[np.generic] | None) -> Vertebra:
+    value, edge = value_of(name), Cut(mask, hu)
     cut, body = edge.across, None
-    if value in centres:
-        along = centres.get(value - 1, centres[value]) - centres.get(value + 1, centres[value])
-        is_upright = along[2] > np.linalg.norm(along) / 3
-        body = find_body(mask, centres[value], along if is_upright else np.array([0, 0, 1.0]))
+    if value > C2 and not cut:
+        body = find_body(mask)
         cut = edge.reaches(body)
     dense = 0 if hu is None else np.count_nonzero(hu[mask.box][mask.voxels].astype(np.float32) > _METAL_HU)
     metal = bool(dense * mask.grid.voxel_volume_mm3 >= _MIN_METAL_MM3)

@@ -12,13 +12,14 @@ from neurospine.networks import Device, Model, Runner, choose_models
 from neurospine.progress import Progress, between, silent
 from neurospine.results import Provenance
 from neurospine.spine.bones import separate
-from neurospine.spine.edge import outline
+from neurospine.spine.edge_map import edge_map, split_off_edge_model
 from neurospine.spine.inputs import Calibration
 from neurospine.spine.levels import BONE
 from neurospine.spine.numbering import Numbering, numbered
 from neurospine.spine.plain import DEFAULT_CLASSES, bone_by_intensity, box_in
 from neurospine.spine.renaming import Pointer, check_naming
 from neurospine.spine.result import ROLE, SpineResult
+from neurospine.spine.settle import outline
 from neurospine.spine.survey import locate, survey
 
 MODELS = ("spine",)
@@ -43,7 +44,8 @@ def segment(
     `method` is the field's estimator: "hmrf-em", "ehmrf" or "hmrf-msa-em". `level` names one vertebra, as
     in `SpineResult.renumbered`. Without the `prior` no network runs: the field sorts the voxels between
     the corners `box_ras` into `classes`, and gives one segment of bone. `models` are folders of trained
-    models to use in place of the shipped one. Raises `InputError` for a scan that cannot be used.
+    models to use in place of the shipped one, or a "ct-edges" model for the field to heed. Raises
+    `InputError` for a scan that cannot be used.
     """
     method = hmrf.check_method(method)
     if prior and (box_ras is not None or classes is not None):
@@ -54,26 +56,27 @@ def segment(
         raise InputError("Without the prior there are no vertebrae to name. Leave out the level.")
     level = level and check_naming(*level)
     progress(0, "Reading the scan")
-    chosen = choose_models(MODELS, models) if prior else []
+    edge_model, folders = split_off_edge_model(models)
+    chosen = choose_models(MODELS, folders) if prior else []
     scan = open_scan(image, "CT", allow_slice=not prior).cleaned()
-    calibration = Calibration.of(scan.voxels)
-    runner = None
-    if prior:
+    calibration, box = Calibration.of(scan.voxels), box_in(scan.grid, box_ras)
+    runner, edges = None, None
+    if prior or edge_model:
         _check_spacing(scan)
         progress(0.15, "Loading the network")
         runner = Runner(device)
-        masks, numbering = vertebrae(
-            scan, calibration, chosen[0], runner, method, between(progress, 0.25, 0.9)
-        )
+    work = between(progress, 0.25, 0.9)
+    if prior and runner:
+        masks, numbering = vertebrae(scan, calibration, chosen[0], runner, method, edge_model, work)
         settings = numbering.as_settings()
     else:
-        box, classes = box_in(scan.grid, box_ras), DEFAULT_CLASSES if classes is None else classes
-        step = between(progress, 0.2, 0.9)
-        masks = {
-            BONE.name: bone_by_intensity(
-                scan, box, calibration, method=method, classes=classes, progress=step
-            )
-        }
+        if edge_model and runner:
+            edges = edge_map(scan.image, calibration, scan.grid.corners_ras(box), edge_model, runner)
+        classes = DEFAULT_CLASSES if classes is None else classes
+        bone = bone_by_intensity(
+            scan, box, calibration, method=method, classes=classes, edges=edges, progress=work
+        )
+        masks = {BONE.name: bone}
         settings = {"classes": classes, "box": [[side.start, side.stop] for side in box]}
     progress(0.9, "Measuring")
     result = SpineResult.from_masks(
@@ -91,6 +94,7 @@ def vertebrae(
     model: Model,
     runner: Runner,
     method: str | None,
+    edge_model: Model | None = None,
     progress: Progress = silent,
 ) -> tuple[dict[str, Mask], Numbering]:
     """Each bone's mask, by name. With no `method` the field is left out, which shows what it adds."""
@@ -102,7 +106,8 @@ def vertebrae(
     progress(0.75, "Naming the vertebrae")
     bones, numbering = numbered(separate(surveyed))
     progress(0.85, "Settling the edges")
-    return outline(bones, surveyed, scan.image, calibration, method), numbering
+    edges = edge_model and edge_map(scan.image, calibration, surveyed.grid.corners_ras(), edge_model, runner)
+    return outline(bones, surveyed, scan.image, calibration, method, edges), numbering
 
 
 def _check_spacing(scan: Scan) -> None:

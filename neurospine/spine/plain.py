@@ -1,11 +1,12 @@
 """The published method as it stands: the field labels bone from intensity alone, with no network."""
 
 import numpy as np
+import SimpleITK as sitk
 from numpy.typing import ArrayLike
 
 from neurospine.classic import hmrf
 from neurospine.errors import InputError
-from neurospine.images import Box, Grid, Mask, Scan, format_point
+from neurospine.images import Box, Grid, Mask, Scan, format_point, resample
 from neurospine.images.boxes import is_empty
 from neurospine.progress import Progress, silent
 from neurospine.spine.inputs import Calibration
@@ -39,6 +40,7 @@ def bone_by_intensity(
     *,
     method: str = hmrf.DEFAULT_METHOD,
     classes: int = DEFAULT_CLASSES,
+    edges: sitk.Image | None = None,
     progress: Progress = silent,
 ) -> Mask:
     """All bone in a box, ribs and hips included. Air is left out, or it would use up the classes."""
@@ -53,6 +55,7 @@ def bone_by_intensity(
         method=method,
         smoothing=_SMOOTHING,
         where=tissue,
+        edges=None if edges is None else resample(edges, scan.grid.cropped(box)),
         progress=progress,
     )
     in_hu = labelling.mixture.rescaled(calibration.slope, calibration.intercept)

@@ -87,10 +87,10 @@ class SpineResult(Result[Measurements]):
         }
 
     def headline(self) -> str:
-        return wording.headline(self.measurements, self._prior)
+        return wording.headline(self.measurements, self._prior, self._slice_mm)
 
     def measurement_notes(self) -> list[str]:
-        return wording.notes(self.measurements, self._prior, self.grid.voxel_mm[self.grid.axial_axis])
+        return wording.notes(self.measurements, self._prior, self._slice_mm)
 
     def tables(self) -> list[Table]:
         if self.measurements.vertebrae:
@@ -111,6 +111,10 @@ class SpineResult(Result[Measurements]):
         outlining = (wording.WITH_PRIOR if self._prior else wording.WITHOUT_PRIOR).format(method=title)
         measuring = [wording.HEIGHTS, wording.ATTENUATION] if self.measurements.vertebrae else []
         return [outlining, *measuring] if title else measuring
+
+    @property
+    def _slice_mm(self) -> float:
+        return float(self.grid.voxel_mm[self.grid.axial_axis])
 
     @property
     def _prior(self) -> bool:

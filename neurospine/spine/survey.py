@@ -27,7 +27,7 @@ from neurospine.spine.inputs import Calibration
 
 CERTAIN_LOGIT = 12.0
 
-_BODY_HU = -300
+_BODY_HU, _THINNED_MM = -300, 1.6
 _MIN_PIECE_ML, _MAX_GAP_MM = 2.0, 45
 _MARGIN_MM = 9
 _END_VOXELS = 3
@@ -106,12 +106,19 @@ def survey(
 
 def _thinned(image: sitk.Image) -> sitk.Image:
     """Voxels about 1.5 mm apart are enough to find the spine, and far quicker than averaging them all."""
-    steps = [
-        min(max(1, round(1.6 / mm)), max(1, side // 2))
-        for mm, side in zip(image.GetSpacing(), image.GetSize(), strict=True)
-    ]
-    voxels, grid = sitk.GetArrayViewFromImage(image)[:: steps[2], :: steps[1], :: steps[0]], Grid.of(image)
-    return Grid.from_ijk_to_ras(voxels.shape, grid.ijk_to_ras * [*steps, 1]).image(voxels)
+    grid = Grid.of(image)
+    steps = (
+        np.minimum(np.round(_THINNED_MM / np.array(grid.spacing)), np.array(grid.size) // 2)
+        .clip(1)
+        .astype(int)
+    )
+    # Counting from the same side of the patient keeps the same voxels however the file stored its axes.
+    backwards = np.reshape(grid.direction, (3, 3)).sum(0) < 0
+    starts = (np.array(grid.size) - 1) % steps * backwards
+    voxels = sitk.GetArrayViewFromImage(image)[tuple(map(slice, starts[::-1], grid.shape, steps[::-1]))]
+    to_whole = np.diag([*steps, 1])
+    to_whole[:3, 3] = starts
+    return Grid.from_ijk_to_ras(voxels.shape, grid.ijk_to_ras @ to_whole).image(voxels)
 
 
 def _one_column(pieces: list[Mask], grid: Grid) -> Mask:

@@ -25,10 +25,11 @@ ATTENUATION = (
     "body, at least 3 mm inside its surface. Contrast, tube voltage, cement and lesions all change it."
 )
 
+_MAX_THIN_SLICE_MM = 3.05
 _ANCHORS = {SACRUM_NAME: "the sacrum", READER: "the level that the reader named"}
 
 
-def headline(measurements: Measurements, prior: bool) -> str:
+def headline(measurements: Measurements, prior: bool, slice_mm: float) -> str:
     vertebrae = measurements.vertebrae
     if measurements.bone_volume_ml:
         return f"Bone: {number(measurements.bone_volume_ml)} mL."
@@ -46,7 +47,7 @@ def headline(measurements: Measurements, prior: bool) -> str:
         for opening, borderline in (("Height loss", False), ("Borderline height loss", True))
         if (lost := [v for v in vertebrae if v.genant_grade and v.borderline == borderline])
     ]
-    if not losses and any(vertebra.body for vertebra in vertebrae):
+    if not losses and slice_mm <= _MAX_THIN_SLICE_MM and any(vertebra.body for vertebra in vertebrae):
         losses = ["None measured has lost 20% of its height."]
     return " ".join([f"{found}.", *losses])
 
@@ -58,7 +59,9 @@ def notes(measurements: Measurements, prior: bool, slice_mm: float) -> list[str]
             "Intensity alone takes in ribs, hips and contrast, misses faint marrow, and names no vertebra."
         )
     elif not vertebrae:
-        lines.append(f"{headline(measurements, prior)} Check that this is a CT that takes in the spine.")
+        lines.append(
+            f"{headline(measurements, prior, slice_mm)} Check that this is a CT that takes in the spine."
+        )
     if measurements.values_are_hu is False:
         lines.append(
             "The scan's values are not HU, so no attenuation is given, and the outlines rest on a guess at "
@@ -80,8 +83,10 @@ def notes(measurements: Measurements, prior: bool, slice_mm: float) -> list[str]
     ):
         if affected:
             lines.append(f"{consequence}: {', '.join(vertebra.level for vertebra in affected)}.")
-    if slice_mm > 3.05 and any(vertebra.body for vertebra in vertebrae):
-        lines.append(f"The slices are {slice_mm:.2g} mm apart, so heights may be out by as much.")
+    if slice_mm > _MAX_THIN_SLICE_MM and any(vertebra.body for vertebra in vertebrae):
+        lines.append(
+            f"The slices are {slice_mm:.2g} mm apart: heights may be out by as much, and hide a fracture."
+        )
     return lines
 
 

@@ -12,7 +12,7 @@ from neurospine.images.grid import Floats
 Estimator = Callable[[Sample, Mixture, Generator], Mixture]
 
 _EM_STEPS, _EM_TOLERANCE = 200, 1e-6
-_POPULATION, _CLONES, _GENERATIONS = 6, 24, 80
+_CLONES_BY_RANK, _GENERATIONS, _NEWCOMER_EVERY, _FIRST_REACH = (8, 5, 4, 3), 80, 12, 0.4
 _TEMPERATURES = np.geomspace(0.1, 0.001, 12)
 _PROPOSALS, _EM_STEPS_PER_PROPOSAL = 6, 5
 
@@ -29,17 +29,29 @@ def expectation_maximisation(sample: Sample, start: Mixture, random: Generator) 
 
 
 def clonal_selection(sample: Sample, start: Mixture, random: Generator) -> Mixture:
-    """Keep the best candidates, clone them and mutate the clones. Better ones get more clones."""
-    population = start[None].joined(_relocated(start, sample, _POPULATION - 1, random))
+    """Clone the candidates, the better ones more, and mutate the clones. The best clone succeeds its parent.
+
+    Now and then the worst candidate makes way for a newcomer.
+    """
+    population = start[None].joined(_relocated(start, sample, len(_CLONES_BY_RANK) - 1, random))
     misfits = sample.misfit(population)
-    for reach in np.geomspace(0.5, 0.01, _GENERATIONS):
-        ranks = (_POPULATION * random.random(_CLONES) ** 2).astype(np.intp)
-        clones = _mutated(population[np.argsort(misfits)[ranks]], sample, reach * (1 + ranks / 2), random)
-        clones = clones.joined(_relocated(population[int(misfits.argmin())], sample, 2, random))
-        misfits = np.concatenate([misfits, sample.misfit(clones)])
-        fittest = np.argsort(misfits, kind="stable")[:_POPULATION]
-        population, misfits = population.joined(clones)[fittest], misfits[fittest]
-    return population[0]
+    parents = np.repeat(np.arange(len(misfits)), _CLONES_BY_RANK)
+    reach = np.full(len(misfits), _FIRST_REACH)
+    for generation in range(1, _GENERATIONS):
+        order = np.argsort(misfits, kind="stable")
+        population, misfits, reach = population[order], misfits[order], reach[order]
+        if generation % _NEWCOMER_EVERY == 0:
+            population = population[np.arange(len(misfits) - 1)].joined(
+                _relocated(population[0], sample, 1, random)
+            )
+            misfits[-1], reach[-1] = sample.misfit(population[-1]), _FIRST_REACH / 2
+        clones = _mutated(population[parents], sample, reach[parents], random)
+        rivals = np.concatenate([misfits, sample.misfit(clones)])
+        lines = np.concatenate([np.arange(len(misfits)), parents])
+        heirs = np.where(lines == np.arange(len(misfits))[:, None], rivals, np.inf).argmin(1)
+        reach *= np.where(heirs < len(misfits), 0.8, 1.15)  # Smaller steps when none was an advance.
+        population, misfits = population.joined(clones)[heirs], rivals[heirs]
+    return population[int(misfits.argmin())]
 
 
 def annealed_em(sample: Sample, start: Mixture, random: Generator) -> Mixture:
@@ -76,7 +88,7 @@ def check_method(method: str) -> str:
 
 
 def _relocated(mixture: Mixture, sample: Sample, count: int, random: Generator) -> Mixture:
-    """Candidates that each have one class moved to where some of the values are."""
+    """Candidates that each have one class moved: to where some of the values are, or into half another."""
     candidates = mixture[None][np.zeros(count, np.intp)]
     classes = len(mixture.means)
     moved = np.arange(count), random.integers(classes, size=count)
@@ -84,6 +96,12 @@ def _relocated(mixture: Mixture, sample: Sample, count: int, random: Generator) 
     candidates.means[moved] = random.choice(sample.values, count, p=odds / odds.sum())
     candidates.deviations[moved] = sample.spread * random.uniform(0.1, 1, count) / classes
     candidates.weights[moved] = 1 / classes
+    rows = np.arange(0, count, 2)
+    halved = (moved[1][rows] + random.integers(1, classes, len(rows))) % classes
+    for side, half in (-1, halved), (1, moved[1][rows]):  # The halves keep the whole's mean and variance.
+        candidates.means[rows, half] = mixture.means[halved] + side * 0.7 * mixture.deviations[halved]
+        candidates.deviations[rows, half] = 0.7 * mixture.deviations[halved]
+        candidates.weights[rows, half] = mixture.weights[halved] / 2
     return _valid(candidates, sample)
 
 

@@ -14,8 +14,9 @@ OUTSIDE = 255
 Indices = NDArray[np.intp]
 
 _MIN_DEVIATION_LEVELS = 1.0
-_SAMPLE_VOXELS = 2048
+_SAMPLE_VOXELS = 1024
 _CHUNK_VOXELS = 1 << 16
+_MAX_OUTLIER_SHARE = 0.002
 _MIN_GAIN = 1e-4
 
 
@@ -24,6 +25,7 @@ class Field:
 
     The energy is each free voxel's Gaussian cost less its `log_prior`, plus a penalty for each pair of
     face neighbours that disagree: `smoothing` along the finest axis, and less as they lie further apart.
+    Where either lies on one of the `edges`, a map from 0 to 1, the penalty falls towards nothing.
     Voxels that are not `free` keep the prior's likeliest class, or without a prior are `OUTSIDE`.
     """
 
@@ -34,6 +36,7 @@ class Field:
         smoothing: float,
         free: NDArray[np.bool_],
         log_prior: NDArray[np.float32] | None = None,
+        edges: NDArray[np.float32] | None = None,
     ) -> None:
         # Odd sides make a flat index's parity its colour on a chequerboard.
         self._padding = [(1, 2 - side % 2) for side in levels.shape]
@@ -41,20 +44,23 @@ class Field:
         self._inner = tuple(slice(1, side + 1) for side in levels.shape)
         self._levels, self._free = self._flat(levels), self._flat(free)
         self._log_prior = None if log_prior is None else np.stack([self._flat(each) for each in log_prior])
+        self._flatness = None if edges is None else self._flat(1 - edges)
         self._labels = np.full(self._levels.shape, OUTSIDE, np.uint8)
         if log_prior is not None:
             self.labels[...] = _lowest(-log_prior)
         axes = np.array(levels.shape) > 1
         spacing = np.asarray(spacing_mm, float)[axes]
         self._strides = np.array(self._labels.reshape(self._shape).strides)[axes].tolist()
-        self._penalties = (smoothing * spacing.min(initial=np.inf) / spacing).astype(np.float32)
+        self._penalties = (smoothing * min(spacing, default=1) / spacing).astype(np.float32)
 
     @property
     def labels(self) -> NDArray[np.uint8]:
         return self._labels.reshape(self._shape)[self._inner]
 
     def histogram(self) -> Sample:
-        counts = np.bincount(self._levels[self._free])
+        counts = np.bincount(self._levels[self._free], minlength=LEVELS)
+        for end in 0, -1:  # A few clipped outliers pile up here, and would pass for a narrow class.
+            counts[end] *= counts[end] > _MAX_OUTLIER_SHARE * counts.sum()
         levels = np.flatnonzero(counts)
         return Sample(levels.astype(float), counts[levels] / counts.sum(), _MIN_DEVIATION_LEVELS)
 
@@ -86,7 +92,8 @@ class Field:
             energy -= self._log_prior[labels, voxels].sum(dtype=float)
         for stride, penalty in zip(self._strides, self._penalties.tolist(), strict=True):
             here, there = self._labels[:-stride], self._labels[stride:]
-            energy += penalty * np.count_nonzero((here != there) & (np.maximum(here, there) != OUTSIDE))
+            pairs = np.flatnonzero((here != there) & (np.maximum(here, there) != OUTSIDE))
+            energy += penalty * np.broadcast_to(self._bonds(pairs, stride), pairs.shape).sum(dtype=float)
         return float(energy)
 
     def settle(self, mixture: Mixture, max_steps: int = 60) -> None:
@@ -133,11 +140,19 @@ class Field:
         support = np.zeros((classes, len(voxels)), np.float32)
         each_class = np.arange(classes, dtype=np.uint8)[:, None]
         for stride, penalty in zip(self._strides, self._penalties, strict=True):
-            before, after = self._labels[voxels - stride], self._labels[voxels + stride]
-            support += penalty * np.add(before == each_class, after == each_class, dtype=np.uint8)
+            for step in -stride, stride:
+                support += (self._labels[voxels + step] == each_class) * (penalty * self._bonds(voxels, step))
         if self._log_prior is not None:
             support += self._log_prior.take(voxels, axis=1)
         return support
+
+    def _bonds(self, voxels: Indices, step: int) -> NDArray[np.float32] | float:
+        """The share of the penalty that ties each voxel to one of its neighbours."""
+        return (
+            1.0
+            if self._flatness is None
+            else np.minimum(self._flatness[voxels], self._flatness[voxels + step])
+        )
 
     def _flat(self, array: NDArray[np.generic]) -> NDArray:  # type: ignore[type-arg]
         return np.pad(array, self._padding).ravel()

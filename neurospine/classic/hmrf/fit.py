@@ -37,6 +37,7 @@ def fit(
     smoothing: float = 1.0,
     where: NDArray[np.bool_] | None = None,
     log_prior: NDArray[np.float32] | None = None,
+    edges: NDArray[np.float32] | None = None,
     rounds: int = 4,
     seed: int = 0,
     progress: Progress = silent,
@@ -44,9 +45,11 @@ def fit(
     """Label a 2D or 3D array of finite values. The same arguments always give the same labels.
 
     `spacing_mm` is in the array's order, and `smoothing` is the Potts penalty between the closest
-    neighbours. Only the voxels of `where` are modelled. With `log_prior`, which is (class, *shape), the
-    classes keep its order and other voxels get its likeliest class. Without, the classes come darkest
-    first and other voxels are `OUTSIDE`. Estimation and MAP alternate up to `rounds` times.
+    neighbours. `edges`, from 0 to 1, weakens it. Only the voxels of `where` are modelled.
+
+    With `log_prior`, which is (class, *shape), the classes keep its order and other voxels get its
+    likeliest class. Without, the classes come darkest first and other voxels are `OUTSIDE`.
+    Estimation and MAP alternate up to `rounds` times.
     """
     estimator, random = ESTIMATORS[check_method(method)], np.random.default_rng(seed)
     if not 2 <= classes <= MAX_CLASSES:
@@ -59,10 +62,12 @@ def fit(
     low, step = _grey_scale(values[slices][free[slices]])
     levels = _as_levels(values, low, step)
     if log_prior is not None:
-        field = Field(levels, spacing_mm, smoothing, free, log_prior)
+        field = Field(levels, spacing_mm, smoothing, free, log_prior, edges)
         mixture = _alternate(field, field.histogram().blank_start(classes), estimator, rounds, random)
         return Labelling(field.labels, mixture.rescaled(step, low))
-    field = Field(levels[slices], sliced_mm, smoothing, free[slices])
+    field = Field(
+        levels[slices], sliced_mm, smoothing, free[slices], edges=None if edges is None else edges[slices]
+    )
     histogram = field.histogram()
     mixture = estimator(histogram, histogram.even_start(classes), random)
     field.start_from(mixture)
@@ -70,7 +75,7 @@ def fit(
     mixture = _alternate(field, mixture, estimator, rounds - 1, random)
     progress(0.5, "Labelling the voxels")
     if field.labels.shape != levels.shape:
-        field = Field(levels, spacing_mm, smoothing, free)
+        field = Field(levels, spacing_mm, smoothing, free, edges=edges)
         field.start_from(mixture)
         field.settle(mixture)
     ranks = np.full(OUTSIDE + 1, OUTSIDE, np.uint8)
@@ -116,6 +121,8 @@ def _grey_scale(values: NDArray[np.generic]) -> tuple[float, float]:
 
 
 def _as_levels(values: NDArray[np.generic], low: float, step: float) -> NDArray[np.uint8]:
-    scaled = np.subtract(values, low - step / 2, dtype=np.float32)
-    scaled /= step
-    return scaled.clip(0, LEVELS - 1, out=scaled).astype(np.uint8)
+    levels = np.empty(values.shape, np.uint8)
+    for index, layer in enumerate(values):  # One at a time, they stay in the cache.
+        scaled = np.subtract(layer, low - step / 2, dtype=np.float32) / np.float32(step)
+        levels[index] = scaled.clip(0, LEVELS - 1)
+    return levels

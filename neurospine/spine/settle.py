@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 import SimpleITK as sitk
-from numpy.typing import NDArray
 from scipy import ndimage
 
 from neurospine.classic import hmrf
@@ -17,11 +16,17 @@ from neurospine.spine.survey import CERTAIN_LOGIT, Survey
 _REACH_VOXELS = 2
 _DOUBTFUL_LOGIT = 8.0
 _PRIOR_WEIGHT, _SMOOTHING = 5.0, 0.3
+"""The network has already seen these intensities, so it weighs far more than they do."""
 _MIN_DOUBTFUL_VOXELS = 50
 
 
 def outline(
-    bones: Mapping[str, Mask], survey: Survey, image: sitk.Image, calibration: Calibration, method: str | None
+    bones: Mapping[str, Mask],
+    survey: Survey,
+    image: sitk.Image,
+    calibration: Calibration,
+    method: str | None,
+    edges: sitk.Image | None = None,
 ) -> dict[str, Mask]:
     """Masks on the survey's grid, carried to the scan's. With no `method`, the prior alone decides."""
     grid, territories = Grid.of(image), _territories(bones, survey.grid)
@@ -36,8 +41,20 @@ def outline(
         doubtful = own & (np.abs(logits) < _DOUBTFUL_LOGIT)
         if method is None or np.count_nonzero(doubtful) < _MIN_DOUBTFUL_VOXELS:
             return Mask.from_array(own & (logits > 0), grid, box)
-        hu = calibration.to_hu(sitk.GetArrayViewFromImage(image)[box])
-        return Mask.from_array(own & _settled(hu, logits, doubtful, grid, method), grid, box)
+        # Two classes, estimated along this bone's own edge: what lies just outside it, and just inside.
+        half = logits * np.float32(_PRIOR_WEIGHT / 2)
+        labelling = hmrf.fit(
+            network_input(calibration.to_hu(sitk.GetArrayViewFromImage(image)[box])),
+            grid.voxel_mm,
+            2,
+            method=method,
+            smoothing=_SMOOTHING,
+            where=doubtful,
+            log_prior=np.stack([-half, half]),
+            edges=None if edges is None else resample(edges, grid.cropped(box)),
+            rounds=1,
+        )
+        return Mask.from_array(own & (labelling.labels == 1), grid, box)
 
     outlined, above = {}, Mask.empty(grid)
     for name, mask in zip(bones, in_threads(carried, territories), strict=True):
@@ -58,23 +75,3 @@ def _territories(bones: Mapping[str, Mask], grid: Grid) -> list[Mask]:
             np.copyto(along[:-1], along[1:].copy(), where=along[:-1] == 0)
     boxes = ndimage.find_objects(owners)
     return [Mask.from_array(owners[box] == owner, grid, box) for owner, box in enumerate(boxes, 1)]
-
-
-def _settled(
-    hu: NDArray[np.float32], logits: NDArray[np.float32], doubtful: NDArray[np.bool_], grid: Grid, method: str
-) -> NDArray[np.bool_]:
-    """Two classes, estimated along this bone's own edge: what lies just outside it, and just inside."""
-    half = logits * np.float32(_PRIOR_WEIGHT / 2)
-    return (
-        hmrf.fit(
-            network_input(hu),
-            grid.voxel_mm,
-            2,
-            method=method,
-            smoothing=_SMOOTHING,
-            where=doubtful,
-            log_prior=np.stack([-half, half]),
-            rounds=1,
-        ).labels
-        == 1
-    )
