@@ -63,7 +63,7 @@ def speed():
         for study in studies:
             write_brats_study(study.name, study)
         peer_s = yardstick_seconds()
-        warm_s, peak_gb = in_fresh_process(_warm_seconds, studies)
+        warm_s, peak_gb = in_fresh_process(warm_seconds, studies)
         command = [sys.executable, "-m", "neurospine", "brain", "-q", "--device=cpu", "--overwrite"]
         cold_s = statistics.median(
             seconds(lambda study=study: subprocess.run([*command, study, "-o", study / "out"], check=True))
@@ -100,7 +100,7 @@ def _float32_scores():
     ]
 
 
-def _warm_seconds(studies):
+def warm_seconds(studies):
     brain.segment(**brain.phantom().images, device="cpu")
     return [
         seconds(lambda study=study: brain.segment(study, device="cpu").save(study / "out"))

@@ -1,5 +1,6 @@
 """A cohort's scores summed up: mean, median and confidence interval, for all cases and for each group."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -36,13 +37,17 @@ def estimates(outcomes: Sequence[Outcome]) -> list[Estimate]:
     referenced = [outcome for outcome in outcomes if outcome.case.reference]
     if not referenced:
         return []
-    groups: dict[str, list[Outcome]] = {}
+    groups: dict[str, list[Outcome]] = {}  # "Side wall" and "side  wall." are one group.
     for outcome in referenced:
         if outcome.case.group:
-            groups.setdefault(outcome.case.group, []).append(outcome)
+            key = " ".join(unicodedata.normalize("NFKC", outcome.case.group).casefold().rstrip(".").split())
+            groups.setdefault(key, []).append(outcome)
     return [
         estimate
-        for name, members in [(EVERYONE, referenced), *sorted(groups.items())]
+        for name, members in [
+            (EVERYONE, referenced),
+            *((each[0].case.group, each) for _, each in sorted(groups.items())),
+        ]
         for estimate in _of_group(name, members)
     ]
 

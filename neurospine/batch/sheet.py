@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -26,6 +27,7 @@ _COLUMNS = {
     "reference": r"(ref|reference|labels?|(ground )?truth|gt|seg|segmentation|mask)( path| file)?",
     "group": r"(sub ?)?group|cohort",
 }
+_REMARK = re.compile(r"(#|```).*|(grand )?total:?", re.IGNORECASE)
 _NOTHING = {"", "-", "na", "n/a", "#n/a", "none", "null", "nan"}
 
 Row = dict[str, str]
@@ -79,7 +81,9 @@ def _rows(path: Path, task: Task) -> Iterator[tuple[int, Row]]:
             raise InputError(
                 f"Row {line} of {path} has more cells than its header. Put quotes around a click."
             )
-        is_remark = cells and cells[0].startswith("#") and not any(cells[1:])
+        is_remark = (
+            cells and _REMARK.fullmatch(cells[0].strip()) and not re.search(r"[^\W\d]", "".join(cells[1:]))
+        )
         if cells != table[index] and not is_remark and (row := _row(keys, cells)):
             yield line, row
 
@@ -111,14 +115,20 @@ def _case(row: Row, sheet: Path, line: int, task: Task) -> Case:
     case = Case(name, paths, (), reference, row.get("group", ""))
     if not paths:
         return replace(case, fault=f"Row {line} of {sheet} names no scan. Fill in its path.")
-    coordinates = [row[axis] for axis in _COORDINATES if axis in row]
-    written = [row.get("seed", ""), "; ".join(coordinates).replace(",", ".")] if task.takes_clicks else []
+    coordinates = [_plain_number(row[axis]) for axis in _COORDINATES if axis in row]
+    written = [row.get("seed", ""), "; ".join(coordinates)] if task.takes_clicks else []
     try:
         return replace(
             case, seeds_ras=tuple(point for text in written if text for point in parse_points(text))
         )
     except InputError as error:
         return replace(case, fault=f"Row {line} of {sheet}: {error}")
+
+
+def _plain_number(cell: str) -> str:
+    """Without a spreadsheet's number format: thousands marks, a decimal comma, or brackets for a minus."""
+    digits = re.sub(r"[\s']|[.,](?=\d{3}[.,])", "", unicodedata.normalize("NFKC", cell)).replace(",", ".")
+    return re.sub(r"^\((.*)\)$|^(.*)-$", r"-\1\2", digits)
 
 
 def _name_from(paths: dict[str, Path]) -> str:

@@ -81,7 +81,7 @@ def _glimpsed(outliner: Outliner, point_ras: Floats) -> bool:
     """A cheap first look, in the smallest box that the network takes."""
     view = Grid.around(point_ras, MAGNIFIED_SPACING_MM, multiple=_GLANCE_VOXELS)
     enhancing = outliner.glance(view)[2][widened(view.box, -_GLANCE_VOXELS // 4)] > 0.5
-    return np.count_nonzero(enhancing) >= _MIN_GLIMPSED_VOXELS
+    return bool(enhancing.sum() >= _MIN_GLIMPSED_VOXELS)
 
 
 def _focus_at(outliner: Outliner, point_ras: Floats, grid: Grid) -> dict[str, Mask]:

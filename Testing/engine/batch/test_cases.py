@@ -71,6 +71,12 @@ def test_an_ambiguous_sheet_is_refused_with_the_cause(tmp_path, text, encoding, 
         cases_of(tmp_path, text, encoding=encoding)
 
 
+@pytest.mark.parametrize("written", ["-1009.5", "(1,009.5)", "-1.009,5", "1 009,5-", "\uff0d\uff11009.5"])
+def test_a_coordinate_keeps_its_value_in_any_number_format(tmp_path, written):
+    (case,) = cases_of(tmp_path, f"case;image;r;a;s\na;a.nii;1;2;{written}\nTotal;;1;2;3\n")
+    assert case.seeds_ras == ((1, 2, -1009.5),)
+
+
 def test_a_bad_row_spoils_only_its_own_case(tmp_path):
     cases = cases_of(tmp_path, "case,image,seed\na,a.nii,1 2\nb,,1 2 3\nc,c.nii,1 2 3\n")
     assert [case.fault[:5] for case in cases] == ["Row 2", "Row 3", ""]

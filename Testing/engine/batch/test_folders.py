@@ -66,7 +66,7 @@ def test_a_summary_that_the_user_has_edited_is_kept_beside_the_new_one(two_folde
 
 def test_each_group_gets_students_interval(tmp_path):
     outcomes = []
-    for group, shift in zip("AAAAB", (1, 2, 3, 2, 5), strict=True):
+    for group, shift in zip("AaAAB", (1, 2, 3, 2, 5), strict=True):
         scores = evaluate(cube(shift), cube(0))
         overall = {"ccr": scores.ccr, "accuracy": scores.accuracy, "miou": scores.miou}
         case = Case("", reference=tmp_path, group=group)
