@@ -9,6 +9,7 @@ from scipy import ndimage
 from neurospine.images import Grid, Mask, Point, as_point
 from neurospine.images.boxes import box_start
 from neurospine.images.grid import Floats
+from neurospine.spine.memory import remembered
 
 Ends = tuple[Point, Point]
 
@@ -61,6 +62,7 @@ def rough_body_centre(mask: Mask) -> Floats:
     return grid.to_ras(np.argwhere(cores == cores.flat[bulk.argmax()]).mean(0))
 
 
+@remembered
 def find_body(mask: Mask) -> Body | None:
     """None if there is no body to measure."""
     centre_ras = rough_body_centre(mask)

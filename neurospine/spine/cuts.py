@@ -29,7 +29,8 @@ class Cut:
         rims = [
             mask.voxels & (unseen[shifted(own, step)] | unseen[shifted(own, -step)]) for step in np.eye(3)
         ]
-        self._points_ras = grid.to_ras(np.argwhere(np.any(rims, axis=0)) + box_start(mask.box))
+        rim = np.unravel_index(np.flatnonzero(rims[0] | rims[1] | rims[2]), mask.voxels.shape)
+        self._points_ras = grid.to_ras(np.column_stack(rim) + box_start(mask.box))
         count = np.count_nonzero(rims[grid.axial_axis])
         area_mm2 = count * grid.voxel_volume_mm3 / grid.voxel_mm[grid.axial_axis]
         self.across = bool(area_mm2 > _MAX_CUT_MM2 or (count and mask.volume_ml < _SLIVER_ML))

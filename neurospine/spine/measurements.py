@@ -108,7 +108,7 @@ def _vertebra(name: str, mask: Mask, hu: NDArray[np.generic] | None) -> Vertebra
     if value > C2 and not cut:
         body = find_body(mask)
         cut = edge.reaches(body)
-    dense = 0 if hu is None else np.count_nonzero(hu[mask.box][mask.voxels].astype(np.float32) > _METAL_HU)
+    dense = 0 if hu is None else np.count_nonzero(np.greater(hu[mask.box], _METAL_HU) & mask.voxels)
     metal = bool(dense * mask.grid.voxel_volume_mm3 >= _MIN_METAL_MM3)
     vertebra = Vertebra(name, value, mask.centre_ras, mask.volume_ml, cut, metal)
     if cut or body is None:

@@ -9,7 +9,7 @@ from typing import Any, Self
 from neurospine.images import Mask
 from neurospine.spine.atlas import dens_within, is_atlas, is_axis
 from neurospine.spine.bones import Bone, Column, voted_first_level
-from neurospine.spine.levels import C1, C2, L5, L6, SACRUM_NAME, name_of
+from neurospine.spine.levels import C1, C2, L1, L5, L6, SACRUM_NAME, name_of
 
 READER = "reader"
 
@@ -54,13 +54,23 @@ def numbered(column: Column) -> tuple[dict[str, Mask], Numbering]:
     else:
         voted, lowest = voted_first_level(bones), L5 + 1 - len(bones)
         first = max(C1, lowest if sacrum else min(round(voted), lowest))
-        scatter = statistics.pstdev(bone.voted_level - index for index, bone in enumerate(bones))
-        doubtful = abs(first - voted) > _MAX_DISAGREEMENT_LEVELS + scatter
+        doubtful = _looks_disagree(bones, first)
     masks = {name_of(first + index): bone.mask for index, bone in enumerate(bones)}
     if "C1" in anchors:
         dens = dens_within(masks["C1"], masks["C2"])
         masks |= {"C1": masks["C1"] - dens, "C2": masks["C2"] | dens}
     return masks | sacrum, Numbering(tuple(anchors), doubtful or not anchors)
+
+
+def _looks_disagree(bones: list[Bone], first: int) -> bool:
+    """Whether the network's levels are out overall, or at the last ribs, as with six lumbar vertebrae."""
+    errors = {level: bone.voted_level - level for level, bone in enumerate(bones, first)}
+    at_last_ribs = [errors[level] for level in range(L1 - 2, L1 + 1) if level in errors]
+    if len(at_last_ribs) > 1 and abs(statistics.fmean(at_last_ribs)) > _MAX_DISAGREEMENT_LEVELS:
+        return True
+    return abs(voted_first_level(bones) - first) > _MAX_DISAGREEMENT_LEVELS + statistics.pstdev(
+        errors.values()
+    )
 
 
 def _top_landmark(bones: list[Bone]) -> tuple[int, int] | None:

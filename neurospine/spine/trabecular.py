@@ -10,6 +10,7 @@ from neurospine.images import Mask
 from neurospine.images.boxes import box_shape, box_start, is_empty, widened
 from neurospine.spine.body import Body
 from neurospine.spine.levels import BONE
+from neurospine.spine.memory import remembered
 
 CORTEX_MM = 3.0
 REGION = replace(BONE, name="Trabecular regions", title="Trabecular region", colour="#3fe0c5")
@@ -17,6 +18,7 @@ REGION = replace(BONE, name="Trabecular regions", title="Trabecular region", col
 _WIDTH_DEPTHS, _LENGTH_DEPTHS, _AHEAD_DEPTHS, _HALF_HEIGHT = 0.28, 0.25, 0.06, 0.25
 
 
+@remembered
 def trabecular_region(mask: Mask, body: Body) -> Mask:
     """An oval column in the middle half of the body, clear of the cortex.
 

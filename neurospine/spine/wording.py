@@ -70,7 +70,7 @@ def notes(measurements: Measurements, prior: bool, slice_mm: float) -> list[str]
     if measurements.levels_estimated:
         cause = (
             f"counting from {_counted_from(measurements)} disagrees with the vertebrae's looks or "
-            "number, as with a transitional vertebra"
+            "number, as with six lumbar vertebrae"
             if measurements.level_anchors
             else "neither C1, C2 nor the sacrum was recognised, so all may be out by a level or more"
         )

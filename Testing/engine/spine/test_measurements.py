@@ -140,6 +140,16 @@ def test_the_atlas_the_axis_and_a_speck_have_no_heights():
     assert "No body found to measure: C3." in result.notes
 
 
+def test_measuring_again_redoes_only_the_vertebra_that_changed():
+    upper, lower, edited = (
+        vertebra([mm] * 3, centre_ras=(0, 10, z)) for mm, z in ((27, 20), (27, -20), (17, -20))
+    )
+    before = spine.measure({"L1": upper, "L2": lower}).vertebrae
+    after = spine.measure({"L2": Mask(GRID, upper.box, upper.voxels.copy()), "L3": edited}).vertebrae
+    assert after[0].body is before[0].body
+    assert after[1].middle_height_mm == pytest.approx(17, abs=1)
+
+
 def test_a_mask_that_is_no_level_is_refused():
     with pytest.raises(InputError, match="'L9' is not a level"):
         spine.measure({"L9": Mask.empty(GRID)})

@@ -80,6 +80,30 @@ def test_a_scan_with_no_landmark_has_one_label_for_each_bone_and_says_that_level
     assert not any("estimated" in note for note in named.notes)
 
 
+def test_six_lumbar_vertebrae_get_a_label_each_and_are_flagged_and_correctable():
+    case = "validation/verse008"
+    grid, truth, hu = (
+        Grid.of(spines.ct(case)),
+        spines.whole_vertebrae(case),
+        sitk.GetArrayFromImage(spines.ct(case)),
+    )
+    lower, upper = (round(grid.to_index(truth[name].centre_ras)[0]) for name in ("L4", "L3"))
+    spliced = np.concatenate([hu[:upper], hu[lower:]])
+    result = spine.segment(replace(grid, size=spliced.shape[::-1]).image(spliced))
+    assert len(result.masks) == len(result_of(case).masks) + 1
+    assert any("six lumbar" in note for note in result.notes)
+    assert list(result.renumbered("bottom", "L6").masks)[-8:] == [
+        "T12",
+        "L1",
+        "L2",
+        "L3",
+        "L4",
+        "L5",
+        "L6",
+        "Sacrum",
+    ]
+
+
 def test_thick_dicom_slices_with_contrast_are_measured(tmp_path):
     with zipfile.ZipFile(data_path("spine/dicom/CRLM-CT-1006.zip")) as series:
         series.extractall(tmp_path)
