@@ -46,6 +46,7 @@ class SliceView(View):
         logic.ResizeSliceNode(size, size)
         factory = slicer.vtkMRMLSliceViewDisplayableManagerFactory.GetInstance()
         super().__init__(factory, SLICE_MANAGERS, logic.GetSliceNode(), size)
+        self.renderer.GetActiveCamera().ParallelProjectionOn()  # Interaction handles count on it.
         self.logic = logic
         self.mapper = vtk.vtkImageMapper()
         self.mapper.SetColorWindow(255)
