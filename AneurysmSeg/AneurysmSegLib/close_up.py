@@ -6,10 +6,9 @@ import numpy as np
 import slicer
 
 from neurospine.aneurysm import Aneurysm
-from neurospine.aneurysm.structures import NECK
 from neurospine.aneurysm.viewpoints import clear_view, profile_axes
 from neurospine.aneurysm.voxels import positions
-from neurospine.images import Mask
+from neurospine.images import Grid, Mask
 from NeuroSpineLib.scene import views
 
 _FIELD_DIAMETERS, _MIN_FIELD_MM = 3.5, 20
@@ -28,19 +27,19 @@ def centre_on(sac: Aneurysm, vessel: Mask) -> None:
     views.frame_in_3d(sac.centre_ras, field_mm / 2.5, towards=np.cross(right, down), up=-down)
 
 
-def turn_to_profile(sac: Aneurysm) -> None:
-    """Two views cut the neck at right angles, with the dome upwards. The third lies in the neck's plane."""
+def turn_to_profile(sac: Aneurysm, grid: Grid) -> None:
+    """Two views cut the neck at right angles, with the dome upwards. The third lies just above it."""
     if sac.neck is None:
         return
     right, down = profile_axes(sac)
     across = np.cross(right, -down)
-    cuts = {"Red": (across, right), "Green": (right, -across), "Yellow": (-down, right)}
-    centre = np.mean(sac.lines[NECK], 0)
+    middle = sac.neck.raised(float(sac.neck.heights_mm(sac.centre_ras))).origin_ras
+    # In the plane itself, voxels of the sac and of the vessel alternate.
+    base = sac.neck.raised(sac.neck.voxel_height_mm(grid) / 2).origin_ras
+    cuts = {"Red": (across, right, middle), "Green": (right, -across, middle), "Yellow": (-down, right, base)}
     for view in _slice_nodes():
-        if view.GetLayoutName() in cuts:
-            normal, rightwards = cuts[view.GetLayoutName()]
-            lift = 0 if view.GetLayoutName() == "Yellow" else sac.neck.heights_mm(sac.centre_ras)
-            view.SetSliceToRASByNTP(*normal, *rightwards, *(centre - lift * down), _PARA_AXIAL)
+        if cut := cuts.get(view.GetLayoutName()):
+            view.SetSliceToRASByNTP(*np.ravel(cut), _PARA_AXIAL)
 
 
 def _slice_nodes() -> list[Any]:

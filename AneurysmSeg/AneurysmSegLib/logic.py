@@ -147,7 +147,7 @@ class AneurysmSegLogic(ModuleLogic[AneurysmResult]):
         necks.offer_handles(self.nodes(segmentation), sac.name)
         close_up.centre_on(sac, result.masks[VESSEL.name])
         if profile:
-            close_up.turn_to_profile(sac)
+            close_up.turn_to_profile(sac, result.grid)
 
     def _add(self, volume: Any, grid: Grid, to_world: Any, add_to: Any, found: AneurysmResult) -> Any:
         """Put the result for a box of the volume into the scene, or into an earlier result."""

@@ -22,7 +22,6 @@ class AneurysmSegPanel(ModulePanel[AneurysmSegLogic]):
         self.apply_button.styleSheet = ""  # Place is the main button here.
 
     def add_inputs(self, form: Any) -> None:
-        self._volumes: list[Any] = []
         self._watched: Any = None
         self._handled: set[str] = set()
         self._clicked = controls.Soon(self._run_next_click, 10)
@@ -58,16 +57,8 @@ class AneurysmSegPanel(ModulePanel[AneurysmSegLogic]):
         return self._start(self.points.node)
 
     def on_scene_changed(self) -> None:
-        """A volume that has just been loaded is chosen, as Slicer shows that one."""
-        everything = slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
-        known, self._volumes = (
-            self._volumes,
-            [n for n in everything if n.GetClassName() == "vtkMRMLScalarVolumeNode"],
-        )
-        arrived = [node for node in self._volumes if node not in known]
-        if arrived and not (self.volume.node and self.scene_was_opened):
-            self.volume.node = arrived[-1]
-            self.points.node = points.list_of(arrived[-1])
+        if self.choose_newest_volume(self.volume):
+            self.points.node = points.list_of(self.volume.node)
         self._watch()
 
     def on_row_clicked(self, table: int, row: int) -> None:

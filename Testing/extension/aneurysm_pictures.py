@@ -21,8 +21,6 @@ def main():
     sample = panel.logic.load_sample()
     segmentation = panel.logic.segment(**sample)
     user.click_row(panel.results.tables.views[0], 1)
-    for view in four_up:
-        view.picture()
     save(screen("AneurysmSeg", four_up), "aneurysm-neck.png")
     with tempfile.TemporaryDirectory() as folder:
         report, shot = (
@@ -33,7 +31,7 @@ def main():
         subprocess.run(
             ["chromium", *options, f"--screenshot={shot}", report.as_uri()], check=True, capture_output=True
         )
-        save(Image.open(shot).convert("RGB").crop((0, 0, 900, 1180)), "aneurysm-report.png")
+        save(Image.open(shot).convert("RGB").crop((0, 0, 900, 1192)), "aneurysm-report.png")
     standin.fire("aboutToQuit()")
 
 

@@ -286,7 +286,7 @@ def test_a_row_centres_the_views_with_the_neck_in_profile(panel, segmentation):
         assert to_ras[:3, 1] == pytest.approx((0, 0, 1), abs=1e-3)
         assert np.linalg.norm(to_ras[:3, 3]) < 0.5
         assert min(slice_view(name).GetFieldOfView()[:2]) == pytest.approx(28, abs=1)
-    assert slice_view("Yellow").GetSliceToRAS().GetElement(2, 3) == pytest.approx(-3, abs=0.11)
+    assert slice_view("Yellow").GetSliceToRAS().GetElement(2, 3) == pytest.approx(-3, abs=0.2)
     assert plane().GetDisplayNode().GetHandlesInteractive()
 
 

@@ -8,7 +8,7 @@ from neurospine.errors import InputError
 from neurospine.images import Grid, Point, Scan, as_point, format_point
 from neurospine.images.grid import LPS_TO_RAS
 
-MAX_VOXEL_MM = 3.0
+MAX_VOXEL_MM, MIN_DEPTH_MM = 3.0, 5.0
 MAX_CLICKS = 50
 
 _MIN_CONTRAST_TO_NOISE = 3
@@ -37,6 +37,10 @@ def check_voxels(scan: Scan) -> None:
         raise InputError(
             f"{scan.name} has voxels of {voxel_mm:.3g} mm, too coarse to measure an aneurysm. "
             f"Give the thin slices: at most {MAX_VOXEL_MM:g} mm, and best under 1 mm."
+        )
+    if (depth_mm := min(scan.grid.voxel_mm * scan.grid.shape)) < MIN_DEPTH_MM:
+        raise InputError(
+            f"{scan.name} is only {depth_mm:.2g} mm deep. Give the whole volume, and check its voxel size."
         )
 
 

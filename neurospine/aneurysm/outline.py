@@ -11,12 +11,13 @@ from neurospine.aneurysm.inputs import Levels
 from neurospine.aneurysm.neck import Neck, contact_disc, cut_at, fit_neck, move_neck
 from neurospine.aneurysm.search import Sighting, first_views, sightings
 from neurospine.aneurysm.views import Viewer, lumen_of
-from neurospine.aneurysm.voxels import nearest_part, on_edge, parts_meeting, positions
+from neurospine.aneurysm.voxels import nearest_part, on_edge, parts_meeting, positions, touching
 from neurospine.images import Grid, Mask, Point, format_point, resample
 from neurospine.images.grid import Floats
 
 _NECK_VIEW_VOXELS = 48
 _MIN_SHARE_OUTSIDE_ARTERY = 0.22
+_SURE_CHANCE, _SECOND_OPENING_SHARE = 0.86, 0.5
 _MIN_CUT_SAC_WIDENING = 1.15
 _MAX_LOWERING_MM = 0.8
 _MIN_WALL_SLACK_MM = 0.5
@@ -55,8 +56,20 @@ def outline(viewer: Viewer, click_ras: Point, levels: Levels) -> Outline:
 
 
 def _stands_out(found: Outline, sighting: Sighting) -> bool:
-    """The network may take a stretch of artery for a sac. Little of that lies outside the artery's tube."""
-    return found.sac.volume_mm3 > _MIN_SHARE_OUTSIDE_ARTERY * sighting.sac.volume_mm3
+    """The network may take a stretch of artery for a sac.
+
+    Little of that lies outside the artery's tube, or else the network is unsure and it is open at both ends.
+    """
+    seen, view = sighting.sac, sighting.close
+    if found.sac.volume_mm3 <= _MIN_SHARE_OUTSIDE_ARTERY * seen.volume_mm3:
+        return False
+    is_sure = view.sac_chance[seen.box][seen.voxels].mean() > _SURE_CHANCE
+    return is_sure or not (_opens_twice(seen, view.lumen) or _opens_twice(found.sac, found.lumen))
+
+
+def _opens_twice(sac: Mask, lumen: Mask) -> bool:
+    openings = touching(sac, lumen - sac).parts()
+    return len(openings) > 1 and openings[1].count > _SECOND_OPENING_SHARE * openings[0].count
 
 
 def _is_cut_off_vessel(found: Outline) -> bool:

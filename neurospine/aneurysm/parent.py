@@ -43,7 +43,7 @@ def parent_diameter_mm(sac: Mask, vessel: Mask, neck_ras: Floats, neck_radius_mm
 
 def _inscribed_balls(artery: Mask, sac: Mask) -> tuple[Floats, Floats]:
     """Each voxel's centre, and its distance to the first voxel outside the lumen."""
-    box = widened(artery.box, 1)
+    box = overlap(widened(artery.box, 1), artery.grid.box)  # The scan's edge is no wall.
     outside = artery.grid.cropped(box).image(~(artery.within(box) | sac.within(box)))
     distances = sitk.SignedMaurerDistanceMap(outside, squaredDistance=False, useImageSpacing=True)
     return positions(artery), sitk.GetArrayFromImage(distances)[artery.within(box)].astype(float)

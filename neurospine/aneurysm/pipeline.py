@@ -41,7 +41,8 @@ def segment(
     progress(0.1, "Loading the network")
     viewer = Viewer(scan, model, Runner(device))
 
-    gathered, notes = Gathered({}, {}, Mask.empty(scan.grid)), []
+    gathered = Gathered({}, {}, Mask.empty(scan.grid))
+    notes: list[str] = []
     for done, click in enumerate(clicks):
         if any(sac.contains(click) for sac in gathered.sacs.values()):
             continue

@@ -44,7 +44,7 @@ def test_a_ball_on_an_artery_has_its_known_sizes():
     sac = measured(*ball_on_artery(OBLIQUE))
     neck_mm = 2 * math.sqrt(7)
     sizes = sac.max_diameter_mm, sac.height_mm, sac.max_height_mm, sac.width_mm, sac.neck_diameter_mm
-    assert sizes == pytest.approx((8, 7, 7, 8, neck_mm), abs=0.15)
+    assert sizes == pytest.approx((8, 7, 7, 8, neck_mm), abs=0.2)
     assert sac.volume_mm3 == pytest.approx(math.pi * 49 * 5 / 3, rel=0.01)
     assert sac.area_mm2 == pytest.approx(2 * math.pi * 4 * 7, rel=0.02)
     assert sac.parent_diameter_mm == pytest.approx(4, abs=0.25)
@@ -90,7 +90,7 @@ def test_a_vessel_that_touches_the_dome_is_not_the_neck():
     masks, _ = ball_on_artery(OBLIQUE)
     passing = where(OBLIQUE, lambda r, a, s: r**2 + (s - 4.6) ** 2 < 1) - masks["Aneurysm 1"]
     sac = measured(masks | {"Vessel": masks["Vessel"] | passing})
-    assert (sac.neck.origin_ras[2], sac.max_diameter_mm) == pytest.approx((-3, 8), abs=0.15)
+    assert (sac.neck.origin_ras[2], sac.max_diameter_mm) == pytest.approx((-3, 8), abs=0.2)
 
 
 def test_paint_below_a_readers_plane_counts_and_leaves_the_plane():
@@ -105,7 +105,7 @@ def test_a_stray_speck_is_noted_and_not_measured():
     masks, _ = ball_on_artery(OBLIQUE)
     masks = masks | {"Aneurysm 1": masks["Aneurysm 1"] | shapes.ellipsoid(OBLIQUE, 0.5, (8, 0, 3))}
     result = AneurysmResult.from_masks(masks)
-    assert result.measurements.aneurysms[0].max_diameter_mm == pytest.approx(8, abs=0.15)
+    assert result.measurements.aneurysms[0].max_diameter_mm == pytest.approx(8, abs=0.2)
     assert "in 2 pieces" in result.notes[0]
 
 

@@ -9,7 +9,7 @@ from scipy import ndimage
 from neurospine import Cancelled, InputError, aneurysm
 from neurospine.aneurysm import pipeline
 from neurospine.aneurysm.clicks import reach_mm
-from neurospine.images import Grid, read_image, resample
+from neurospine.images import Grid, Mask, read_image, resample
 from Testing import shapes
 from Testing.data import data_path
 from Testing.engine.aneurysm.sacs import case, case_names, clicks_in, where
@@ -151,6 +151,7 @@ def test_clicks_at_the_very_wall_and_neck_are_in_the_result():
         (sitk.Image([30, 30, 30], sitk.sitkInt16), (-9, -9, 9), "not on a vessel"),
         (sitk.Image([30, 30, 30], sitk.sitkInt16), (9, 9, 9), "It fits as LPS"),
         (sitk.Image([30, 30, 1], sitk.sitkInt16), (0, 0, 0), "single 2D slice"),
+        (sitk.Image([30, 30, 3], sitk.sitkInt16), (0, 0, 0), "only 3 mm deep"),
         (Grid((9, 9, 9), (0.5, 0.5, 5)).image(np.ones((9, 9, 9))), (0, 0, 0), "voxels of 5 mm"),
     ],
 )
@@ -187,6 +188,12 @@ def test_the_place_of_the_click_hardly_matters():
     each = case("C0029")  # It has two lobes.
     diameters = [diameter_mm(aneurysm.segment(each.image, click)) for click in clicks_in(each.sac, 4, 2)]
     assert np.ptp(diameters) < 0.04 * np.mean(diameters)
+
+
+def test_bends_of_the_real_carotid_are_not_taken_for_sacs():
+    image = read_image(data_path("aneurysm/real/volvis.nii.gz"))
+    bends = clicks_in(Mask.from_image(image > 200), 12)[[1, 4, 11]]
+    assert aneurysm.segment(image, bends).headline() == "No aneurysm was found."
 
 
 def test_the_real_angiogram_gives_one_round_sac_under_the_click():
