@@ -91,7 +91,7 @@ def _plot(medians):
             )
         axes.set(title=measure, xlabel="Added noise (HU)", ylim=(0, None) if column == 3 else (0.4, 1))
         axes.grid(alpha=0.3)
-    figure.axes[0].legend()
+    figure.axes[0].legend(loc="lower left")
     figure.savefig(PLOT, dpi=100)
 
 

@@ -14,7 +14,8 @@ from scipy import ndimage
 from neurospine.images.grid import Floats
 from neurospine.spine.levels import C1, L6, USUAL_GAP_MM, USUAL_VOLUME_ML
 
-_PILE_MM = 1.5
+_PILE_MM, _NEIGHBOURHOOD_MM = 1.5, 15
+_CURVE_MM, _MAX_STRETCH = 14, 2.2
 _STATURES = 0.6, 0.75, 0.88, 1.0, 1.12
 _STATURE_SPREAD, _GAP_SPREAD, _LEVEL_SPREAD = 0.12, 0.12, 1.5
 _FAINT_SHARE = 0.04
@@ -31,16 +32,24 @@ class Chain:
 
 def depths_along_spine(votes_mm: Floats) -> tuple[Floats, Floats]:
     """How far down the spine's curve each (z, y, x) vote lies, and how far beside it."""
-    rows = np.round(votes_mm[:, 0] - votes_mm[:, 0].min()).astype(int)
-    counts = ndimage.gaussian_filter1d(np.bincount(rows).astype(float), 12)
-    seen = np.flatnonzero(counts > 0)
-    curve = []
-    for across in votes_mm.T[1:]:
-        sums = ndimage.gaussian_filter1d(np.bincount(rows, across), 12)
-        curve.append(np.interp(np.arange(len(counts)), seen, sums[seen] / counts[seen]))
-    steps = np.sqrt(1 + (np.diff(curve, axis=1, prepend=np.array(curve)[:, :1]) ** 2).sum(0).clip(max=3))
-    rise = np.interp(votes_mm[:, 0] - votes_mm[:, 0].min(), np.arange(len(steps)), np.cumsum(steps))
-    return rise.max() - rise, np.linalg.norm(votes_mm[:, 1:] - np.transpose(curve)[rows], axis=1)
+    heights = votes_mm[:, 0].astype(float) - votes_mm[:, 0].min()
+    rows = np.round(heights).astype(int)
+
+    def nearby(values: Floats | None) -> Floats:
+        return ndimage.gaussian_filter1d(np.bincount(rows, values).astype(float), _CURVE_MM, mode="constant")
+
+    # A straight line is fitted around each height, since an average would flatten the curve's ends.
+    counts = nearby(None).clip(1e-9)
+    middle = nearby(heights) / counts
+    spread = nearby(heights**2) / counts - middle**2 + _PILE_MM**2
+    means = np.array([nearby(across) for across in votes_mm.T[1:]]) / counts
+    slopes = (
+        np.array([nearby(heights * across) for across in votes_mm.T[1:]]) / counts - means * middle
+    ) / spread
+    curve = means + slopes * (np.arange(len(counts)) - middle)
+    lengths = np.cumsum(np.sqrt(1 + (slopes**2).sum(0)).clip(max=_MAX_STRETCH))
+    rise = np.interp(heights, np.arange(len(lengths)), lengths)
+    return rise.max() - rise, np.linalg.norm(votes_mm[:, 1:] - curve.T[rows], axis=1)
 
 
 def fit_chain(depths_mm: Floats, levels: NDArray[np.floating], vote_ml: float) -> Chain:
@@ -53,15 +62,19 @@ def fit_chain(depths_mm: Floats, levels: NDArray[np.floating], vote_ml: float) -
 
     piles = piled(None)
     voted_levels = piled(levels) / piles.clip(1e-6)
+    ml_per_mm = ndimage.gaussian_filter1d(np.bincount(rows) * vote_ml, _NEIGHBOURHOOD_MM)
     values = np.arange(C1, L6 + 1)
     candidates = []
     for stature in _STATURES:
-        shares = piles * vote_ml / (USUAL_VOLUME_ML[values, None] * stature**3)
+        gaps_mm = USUAL_GAP_MM[values] * stature
+        expected_ml = np.maximum(USUAL_VOLUME_ML[values, None] * stature**3, gaps_mm[:, None] * ml_per_mm)
+        shares = piles * vote_ml / expected_ml
         doubts = _misfit((voted_levels - values[:, None]) / _LEVEL_SPREAD) * shares.clip(max=0.5)
         rewards = np.log((shares.clip(max=1) / _FAINT_SHARE).clip(0.1)) - doubts
-        score, centres, chosen = _best_path(rewards, USUAL_GAP_MM[values] * stature)
+        # A smaller spine fits more centres into the same length, and must not win by that alone.
+        score, centres, chosen = _best_path(rewards * stature, gaps_mm)
         score -= float(_misfit(np.log(stature) / _STATURE_SPREAD))
-        candidates.append((score, Chain(centres, USUAL_GAP_MM[values[chosen]] * stature)))
+        candidates.append((score, Chain(centres, gaps_mm[chosen])))
     score, chain = max(candidates, key=lambda candidate: candidate[0])
     return chain if score > 0 else Chain(np.empty(0), np.empty(0))
 

@@ -7,7 +7,7 @@ from scipy import ndimage
 from neurospine.images import Mask
 from neurospine.images.boxes import box_shape, box_start, overlap, paste, shifted, widened
 from neurospine.spine.body import Body
-from neurospine.spine.inputs import PADDING_HU
+from neurospine.spine.inputs import is_padding
 
 _MAX_CUT_MM2, _SLIVER_ML = 150.0, 6.0
 
@@ -18,7 +18,7 @@ class Cut:
     def __init__(self, mask: Mask, hu: NDArray[np.generic] | None) -> None:
         grid, box = mask.grid, widened(mask.box, 2)
         seen = overlap(box, grid.box)
-        padding = np.zeros(box_shape(seen), bool) if hu is None else np.less_equal(hu[seen], PADDING_HU)
+        padding = np.zeros(box_shape(seen), bool) if hu is None else is_padding(hu[seen])
         if padding.any():
             # Noise in gas can be as dark, but not over a whole patch. The voxel next to padding is blurred.
             patch = np.where(np.arange(3) == grid.axial_axis, 1, 3)

@@ -13,11 +13,14 @@ from neurospine.images import Grid, resample
 LOCATE_SPACING_MM, SURVEY_SPACING_MM = 3.0, 1.25
 AIR_HU, DENSEST_HU = -1024, 2000
 OFFSET_UNIT_VOXELS, MIDDLE_LEVEL, LEVEL_UNIT = 16, 13, 6
-PADDING_HU = -1020
-"""Beyond what they scanned, scanners and resamplers write no more than this."""
 
 _SOFT_TISSUE_HU, _CORTEX_HU = 40, 800
 _SAMPLE_VOXELS = 200_000
+
+
+def is_padding(hu: NDArray[np.generic]) -> NDArray[np.bool_]:
+    """Beyond what was scanned, scanners and resamplers write less than air, or air without its noise."""
+    return np.less_equal(hu, -1020) | np.equal(hu, -1000)
 
 
 def network_input(hu: NDArray[np.float32]) -> NDArray[np.float32]:

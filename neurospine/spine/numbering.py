@@ -13,6 +13,8 @@ from neurospine.spine.levels import C1, C2, L1, L5, L6, SACRUM_NAME, name_of
 
 READER = "reader"
 
+_FRAGMENT_SHARE = 0.2
+"""A bone this small between two others may be no vertebra, which would shift the count."""
 _MIN_SACRUM_ML = 5.0
 _MAX_DISAGREEMENT_LEVELS = 0.6
 
@@ -55,10 +57,15 @@ def numbered(column: Column) -> tuple[dict[str, Mask], Numbering]:
         voted, lowest = voted_first_level(bones), L5 + 1 - len(bones)
         first = max(C1, lowest if sacrum else min(round(voted), lowest))
         doubtful = _looks_disagree(bones, first)
+    counts = [bone.mask.count for bone in bones]
+    doubtful |= any(
+        own < _FRAGMENT_SHARE * min(counts[n], counts[n + 2]) for n, own in enumerate(counts[1:-1])
+    )
     masks = {name_of(first + index): bone.mask for index, bone in enumerate(bones)}
     if "C1" in anchors:
         dens = dens_within(masks["C1"], masks["C2"])
-        masks |= {"C1": masks["C1"] - dens, "C2": masks["C2"] | dens}
+        if ring := masks["C1"] - dens:
+            masks |= {"C1": ring, "C2": masks["C2"] | dens}
     return masks | sacrum, Numbering(tuple(anchors), doubtful or not anchors)
 
 

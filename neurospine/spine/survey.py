@@ -91,7 +91,7 @@ def survey(
         outputs.append(logits[1:, logits[0] > 0])
         k, j, i = (found[-1] - box_start(seen)).T
         beyond = [hu[(k + step).clip(0, len(hu) - 1), j, i] for step in (-_END_VOXELS, _END_VOXELS)]
-        at_end.append(np.minimum(*beyond) <= inputs.PADDING_HU)
+        at_end.append(inputs.is_padding(np.array(beyond)).any(0))
     voxels, (sacral, *offsets, level) = np.concatenate(found), np.concatenate(outputs, axis=1)
     return Survey(
         grid,

@@ -71,6 +71,7 @@ def test_depth_is_measured_along_a_leaning_spine():
         (column([21.6, 22.7, 23.6], sacrum=True), "L3", ("Sacrum",), False),
         (column([19.8, 20.8, 21.8], sacrum=True), "L3", ("Sacrum",), True),
         (column([19.1, 20, 20.7, 21.3, 21.9, 22.8, 23.7], sacrum=True), "T11", ("Sacrum",), True),
+        (column([22, 23, 24], sacrum=True, widths=[10, 1, 10]), "L3", ("Sacrum",), True),
         (column([1.8, 2.6, 3.7], widths=[18, 10, 10]), "C1", ("C1",), False),
         (column([2.4, 3.4, 4.4]), "C2", (), True),
         (column([8.0, 9.0, 10.0], widths=[18, 10, 10]), "T1", (), True),

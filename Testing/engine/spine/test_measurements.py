@@ -120,10 +120,11 @@ def test_a_body_cut_by_any_face_of_the_scan_gets_no_figures(centre_ras):
     assert (found.anterior_height_mm, found.genant_grade, found.trabecular_hu) == (None, None, None)
 
 
-def test_a_body_cut_by_padding_is_not_taken_for_a_fracture():
+@pytest.mark.parametrize("padding_hu", [-1000, -1024, -2048])
+def test_a_body_cut_by_padding_is_not_taken_for_a_fracture(padding_hu):
     whole = vertebra((27, 27, 27))
     hu, solid = ct_of(whole), whole.within(GRID.box)
-    hu[:52], solid[:52] = -2048, False
+    hu[:52], solid[:52] = padding_hu, False
     assert only(Mask.from_array(solid, GRID), hu).cut
 
 

@@ -11,6 +11,7 @@ from safetensors.torch import save_file
 
 from neurospine import Cancelled, InputError, spine
 from neurospine.images import Grid, Scan
+from neurospine.images.motion import moved, rigid
 from neurospine.images.resample import crop
 from neurospine.networks import Runner, shipped_model, unet
 from neurospine.spine.inputs import Calibration
@@ -102,6 +103,12 @@ def test_six_lumbar_vertebrae_get_a_label_each_and_are_flagged_and_correctable()
         "L6",
         "Sacrum",
     ]
+
+
+def test_a_neck_bent_far_forwards_gains_no_vertebra():
+    motion, truth = rigid((-20, 8, 0), (0, 0, 0)), spines.whole_vertebrae("train/s0002")
+    result = spine.segment(moved(spines.ct("train/s0002"), motion))
+    assert min(dice(replace(result.masks[name], grid=mask.grid), mask) for name, mask in truth.items()) > 0.7
 
 
 def test_thick_dicom_slices_with_contrast_are_measured(tmp_path):
