@@ -40,7 +40,7 @@ def strokes(lesion):
     return lines(lesion, 3), Mask.from_array(loops, grid, around)
 
 
-def next_correction(outline, truth, slices=1):
+def next_correction(outline, truth):
     """The name and arguments of the correction for the largest error that is thick enough to mark."""
     errors = [(_markable(truth - outline), True), (_markable(outline - truth), False)]
     error, is_missed = max(errors, key=lambda pair: pair[0].count)
@@ -48,7 +48,7 @@ def next_correction(outline, truth, slices=1):
     whole, other = (truth, outline) if is_missed else (outline, truth)
     if not next(part for part in whole.parts() if part.contains(centre)) & other:
         return "add" if is_missed else "remove", {"point_ras": centre}
-    return "refine", {"inside" if is_missed else "outside": lines(error, slices)}
+    return "refine", {"inside" if is_missed else "outside": lines(error)}
 
 
 def _markable(error):

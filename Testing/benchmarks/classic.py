@@ -63,10 +63,10 @@ def _seeded(result, truth):
     """Each method's outline from each kind of mark that it takes. Only the largest lesion is marked."""
     lesion, images = truth.parts()[0], list(result.images.values())
     click, (inside, outside) = _reader.click(lesion), _reader.strokes(lesion)
-    found, time_s = _timed(
-        lesion_at, Seeds.on(truth.grid, click).inside, "WT", result.images, result.preparation.brain(), "cpu"
-    )
-    yield AROUND_THE_CLICK, "click", found.get("WT", Mask.empty(truth.grid)), time_s
+    nothing, brain_mask = Mask.empty(truth.grid), result.preparation.brain()
+    seed = Seeds.on(truth.grid, click).inside
+    found, time_s = _timed(lesion_at, seed, "WT", nothing, result.images, brain_mask, "cpu")
+    yield AROUND_THE_CLICK, "click", found.get("WT", nothing), time_s
     marks = {
         "click": {"inside": click},
         "box": {"box_ras": _reader.box(lesion)},
@@ -80,10 +80,10 @@ def _seeded(result, truth):
             yield method.title, kind, *_timed(outline, images, **marks[kind], within=within, method=key)
 
 
-def _corrected(result, truth, method, slices=1):
+def _corrected(result, truth, method):
     """The kind of each correction in turn, the result after it, and its time with measuring."""
     for _ in range(CORRECTION_COUNT):
-        kind, marks = _reader.next_correction(result.masks["WT"], truth, slices)
+        kind, marks = _reader.next_correction(result.masks["WT"], truth)
         options = marks if kind == "remove" else marks | {"method": method}
         start = time.perf_counter()
         result = getattr(Corrector.of(result), kind)(**options).applied_to(result)
@@ -96,19 +96,29 @@ def _gain(result, truth, method):
 
 
 def _corrections_table(weakest):
-    rows, peer_s = [], yardstick_seconds()
-    for slices, title in (1, "One"), (3, "Three"):
-        figures = []
-        for name, result, truth in weakest:
-            kinds, results, times = zip(*_corrected(result, truth, AUTOMATIC, slices), strict=True)
-            dices = [_dice(each, truth) for each in (result, *results)]
-            figures.append([*dices, dices[-1] - dices[0], max(times)])
-            rows.append([title, name, ", ".join(kinds), *_cells(figures[-1], peer_s)])
-        *means, _ = map(statistics.mean, zip(*figures, strict=True))
-        rows.append([title, "Mean", "", *_cells([*means, max(each[-1] for each in figures)], peer_s)])
-    columns = ["Strokes each", "Study", "Corrections", "Before", "After one", "Two", "Three", "Gain"]
-    title = f"WT Dice on the weakest studies, corrected automatically; the yardstick takes {peer_s:.1f} s"
-    return Table(title, [*columns, "Slowest (s)", "Times faster"], rows, 3)
+    rows, figures, peer_s = [], [], yardstick_seconds()
+    for name, result, truth in weakest:
+        kinds, results, times = zip(*_corrected(result, truth, AUTOMATIC), strict=True)
+        dices = [_dice(each, truth) for each in (result, *results)]
+        figures.append([*dices, dices[-1] - dices[0], max(times)])
+        rows.append([name, ", ".join(kinds), *_cells(figures[-1], peer_s)])
+    *columns, slowest = zip(*figures, strict=True)
+    rows.append(
+        ["Mean, and the slowest", "", *_cells([*map(statistics.mean, columns), max(slowest)], peer_s)]
+    )
+    headings = (
+        "Study",
+        "Corrections",
+        "Before",
+        "After one",
+        "Two",
+        "Three",
+        "Gain",
+        "Slowest (s)",
+        "Times faster",
+    )
+    title = f"WT Dice on the weakest studies, with the default method; the yardstick takes {peer_s:.1f} s"
+    return Table(title, headings, rows, 2)
 
 
 def _cells(figures, peer_s):

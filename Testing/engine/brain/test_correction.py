@@ -91,6 +91,11 @@ def test_where_the_network_sees_nothing_a_classical_method_outlines_the_lesion(m
     assert "network" not in change.description
 
 
+def test_a_click_on_healthy_tissue_adds_nothing():
+    with pytest.raises(InputError, match="No lesion with an edge"):
+        Corrector(phantom().images, phantom().masks).add((-30, 8, 30), device="cpu")
+
+
 def test_a_lesion_outside_the_brain_mask_can_be_added():
     result = result_with(TUMOUR)
     change = Corrector(result.images, result.masks, brain=TUMOUR).add((-24, 20, 0), method="region-growing")

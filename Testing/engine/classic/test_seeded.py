@@ -78,6 +78,11 @@ def test_a_lesion_that_only_the_second_image_shows_is_found_on_the_first_one_s_g
     assert dice(outline(images, inside=INSIDE), LESION) > 0.9
 
 
+def test_a_lesion_that_goes_on_past_the_first_box_is_not_cut_short():
+    lesion = ellipsoid(centred_grid(140, (2, 2, 2)), (50, 15, 15))
+    assert dice(outline([scan_of(lesion)], inside=(30, 0, 0)), lesion) > 0.9
+
+
 def test_a_box_bounds_the_outline():
     grid = centred_grid(50)
     lesion = ellipsoid(grid, (13, 10, 9))

@@ -15,14 +15,14 @@ from neurospine.brain.correction.network import lesion_at
 from neurospine.brain.correction.spreading import reach_mm, spread
 from neurospine.brain.result import BrainResult
 from neurospine.classic.seeded import AUTOMATIC, Method, Seeds, find_method, outline
-from neurospine.classic.seeded.interface import REACH_MM, box_at
+from neurospine.classic.seeded.interface import REACH_MM, check_bounded
 from neurospine.classic.seeded.methods import is_automatic
 from neurospine.classic.seeded.seeds import Marks, points_of, touching
 from neurospine.errors import InputError
 from neurospine.images import Grid, Mask, format_point
 from neurospine.progress import Progress, silent
 
-FALLBACK = "snake"
+FALLBACK = "region-growing"
 """For a click where the fine network sees nothing."""
 
 _CRUMB_ML = 0.1
@@ -63,11 +63,15 @@ class Corrector:
         progress(0, "Outlining the lesion")
         if is_automatic(method):
             brain = self._brain_holding(seeds.inside)
-            if found := lesion_at(seeds.inside, region, self._scans(), brain, **network_options):
+            if found := lesion_at(
+                seeds.inside, region, self.masks[region], self._scans(), brain, **network_options
+            ):
                 new = self._new_part(found, region, seeds.inside)
                 return self._change(f"added a lesion at {where} (fine network)", region, seeds, new, {})
         chosen = find_method(FALLBACK if is_automatic(method) else method)
         lesion = self._flipped(chosen, region, seeds, True, REACH_MM)
+        if is_automatic(method):
+            check_bounded(lesion, seeds.inside)
         added = dict.fromkeys(outer_regions(region, self.masks), lesion)
         return self._change(f"added {region} at {where} ({chosen.title.lower()})", region, seeds, added, {})
 
@@ -152,18 +156,16 @@ class Corrector:
 
     def _flipped(self, method: Method, region: str, seeds: Seeds, adding: bool, margin_mm: float) -> Mask:
         """What changes sides with the inside seeds. The tissue around them stands in for outside seeds."""
-        points = points_of(seeds.inside)
-        corners = [points.min(0) - margin_mm, points.max(0) + margin_mm]
         free = self.masks[region]
         if adding:
-            around = self.grid.cropped(box := box_at(self.grid, corners))
+            around = self.grid.cropped(box := self.grid.box_around(points_of(seeds.inside), margin_mm))
             tissue = self._brain_holding(seeds.inside).onto(around).within(around.box)
             free = Mask.from_array(tissue, self.grid, box) - free
         return outline(
             list(self._scans().values()),
             inside=seeds.inside,
             outside=seeds.outside & free,
-            box_ras=corners,
+            reach_mm=margin_mm,
             within=free,
             method=replace(method, needs_outside=False),
             solid=region != "ET",

@@ -12,7 +12,8 @@ from neurospine.brain.rano import Diameters, measure_diameters
 from neurospine.brain.regions import REGIONS
 from neurospine.brain.study import open_study
 from neurospine.classic.seeded import AUTOMATIC, Seeds, outline
-from neurospine.classic.seeded.methods import choose_method
+from neurospine.classic.seeded.interface import check_bounded
+from neurospine.classic.seeded.methods import choose_method, is_automatic
 from neurospine.classic.seeded.seeds import Marks
 from neurospine.errors import InputError
 from neurospine.images import ImageSource, Mask, Point, Scan, format_point, open_scan
@@ -109,6 +110,8 @@ def outline_lesion(
     )
     if not mask - seeds.inside:
         raise InputError(f"{chosen.title} found no lesion there. Add seeds, or choose another method.")
+    if is_automatic(method) and box_ras is None and seeds.inside.count == 1:
+        check_bounded(mask, seeds.inside)
     return LesionResult(
         grid=reference.grid,
         segments=(Segment(LESION, mask),),

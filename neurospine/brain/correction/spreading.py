@@ -12,10 +12,10 @@ from neurospine.classic.seeded.patch import Patch, Values, Voxels, covariance, f
 from neurospine.images import Mask
 
 _WEIGHTS = {
-    True: (-0.7, 1.9, -1.8, -1.9, 0.4, 2.4),
-    False: (-1.6, 2.1, -2.7, -1.3, 0.3, 2.5),
+    True: (-1.0, 1.5, -2.0, -1.4, 0.6, 2.0),
+    False: (-1.6, 1.1, -2.7, -2.1, 0.4, 3.9),
 }
-"""For adding and for removing, in the order of `cues`. From a logistic regression on training studies."""
+"""For adding and for removing, in the order of `cues`. Set from logistic fits to training studies."""
 
 _SHORTEST_STROKE_MM = 6
 _SLACK_MM = 2
@@ -54,12 +54,12 @@ def cues(patch: Patch, region: Mask, adding: bool) -> Values:
         patch.sample(rest if rest.any() else patch.background, 2000)
     ]
     likeness, separation = fisher(values, marked, others)
-    likeness = patch.smoothed(likeness.clip(-1, 1.5), 1.5)
     evidence = ((likeness - 0.5) * separation).clip(-_SURE_LOG_ODDS, _SURE_LOG_ODDS)
+    likeness = patch.smoothed(likeness.clip(-1, 1.5), 1.5)
 
     offsets = values - marked.mean(0)
     precision = np.linalg.inv(covariance(marked))
-    oddness = patch.smoothed(np.log1p(np.sqrt((offsets @ precision * offsets).sum(-1))), 1.5)
+    oddness = np.log1p(np.sqrt((offsets @ precision * offsets).sum(-1)))
     return np.array([distance, likeness, depth, oddness, evidence, np.ones_like(depth)], np.float32)
 
 

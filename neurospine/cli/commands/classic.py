@@ -1,7 +1,7 @@
 """Outline a lesion from seeds or a box, by a classical method.
 
 It needs no network, and so takes any kind of scan and lesion. Give one or more aligned images, or
-the folder of a brain study. The lesion is looked for in the box, or within 40 mm of the inside seeds.
+the folder of a brain study. The lesion is looked for in the box, or within 80 mm of the inside seeds.
 
 methods, by what they need:
   seeds inside, or a box      threshold, k-means, fuzzy-c-means, mrf, som
@@ -29,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     seeds = parser.add_argument_group(
         "seeds",
-        "SEEDS is a point R,A,S in mm, several that a stroke joins, a point list saved by Slicer, "
+        "SEEDS is a point R,A,S in mm, several that a stroke joins, a point list saved by Slicer,\n"
         "or an image of painted voxels. Repeat an option for more.",
     )
     for kind, aliases in ("inside", ["--seed"]), ("outside", []):
