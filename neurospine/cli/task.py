@@ -48,7 +48,9 @@ def add_result_options(parser: ArgumentParser, *, dicom: bool = True) -> None:
             action="store_true",
             help="for DICOM input, also write a DICOM SEG and structured report; these name the patient",
         )
-    parser.add_argument("--overwrite", action="store_true", help="replace an earlier result in OUT")
+    parser.add_argument(
+        "--overwrite", action="store_true", help="replace an earlier result in OUT; edited files are kept"
+    )
     parser.add_argument("-q", "--quiet", action="store_true", help="print only errors")
 
 

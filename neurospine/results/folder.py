@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import itertools
 import json
 import os
 import shutil
@@ -33,7 +34,7 @@ def check_destination(
     advice: str = "Choose a new or empty folder, or ask to overwrite.",
 ) -> None:
     """Refuse a folder that a result cannot go to. Call this before the long work."""
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not existing.is_dir():
         raise InputError(f"{existing} is a file, not a folder. Choose another output folder.")
@@ -82,13 +83,16 @@ def is_folder_of_cases(path: Path) -> bool:
 def is_as_written(folder: Path, record: Mapping[str, Any]) -> bool:
     """Whether nobody has changed the record, or any of the result's files that are still there."""
     return record.get("checksum") == _record_checksum(record) and all(
-        file_checksum(folder / name) == checksum for name, checksum in record["files"].items() if (folder / name).exists()
+        file_checksum(folder / name) == checksum
+        for name, checksum in record["files"].items()
+        if (folder / name).exists()
     )
 
 
 def has_content(folder: Path) -> bool:
     return folder.is_dir() and any(
-        not path.name.startswith(_STAGING_PREFIX) and path.name not in _FILE_MANAGER_LITTER for path in folder.iterdir()
+        not path.name.startswith(_STAGING_PREFIX) and path.name not in _FILE_MANAGER_LITTER
+        for path in folder.iterdir()
     )
 
 
@@ -96,6 +100,13 @@ def remove_partial_results(parent: Path) -> None:
     """Clear what killed processes left while writing results into `parent`'s subfolders."""
     for staging in [*parent.glob(f"{_STAGING_PREFIX}*"), *parent.glob(f"*/{_STAGING_PREFIX}*")]:
         shutil.rmtree(staging, ignore_errors=True)
+
+
+def set_aside(path: Path, why: str) -> Path:
+    """Rename a file or folder that may hold a user's work, to make way. A file keeps all its suffixes."""
+    name, dot, suffixes = (path.name, "", "") if path.is_dir() else path.name.partition(".")
+    names = (path.with_name(f"{name} ({why} {count}){dot}{suffixes}") for count in itertools.count(1))
+    return path.rename(next(each for each in names if not each.exists()))
 
 
 def file_checksum(path: Path) -> str:
@@ -121,15 +132,29 @@ def _staged(folder: Path, overwrite: bool) -> Iterator[Path]:
 
 
 def _move_files(staging: Path, folder: Path) -> None:
-    """Keep an existing folder, which may be a mount or a working directory, and the user's files in it."""
-    earlier_files = []
+    """Keep an existing folder, which may be a mount or a working directory, and the user's work in it."""
+    earlier: dict[str, Any] = {}
     with contextlib.suppress(InputError):
-        earlier_files = read_record(folder).get("files", [])
-    (folder / RECORD_FILE).unlink(missing_ok=True)
-    for path in [path for path in folder.iterdir() if path.name in earlier_files]:
-        path.unlink()
+        earlier = read_record(folder)
+    files = earlier.get("files", {})
+    in_the_way = [path for path in folder.iterdir() if path.name in files or (staging / path.name).is_file()]
+    # An export from Slicer is as it was written, and yet holds a reader's work.
+    corrected = _is_corrected(earlier) and not _is_corrected(read_record(staging))
+    for path in sorted(in_the_way, key=lambda path: path.name != RECORD_FILE):
+        if path.name == RECORD_FILE:
+            as_written = earlier.get("checksum") == _record_checksum(earlier)
+        else:
+            as_written = path.is_file() and file_checksum(path) == files.get(path.name)
+        if as_written and not corrected:
+            path.unlink()
+        else:
+            set_aside(path, "edited" if earlier else "earlier")
     for path in sorted(staging.iterdir(), key=lambda path: path.name == RECORD_FILE):
         path.replace(folder / path.name)
+
+
+def _is_corrected(record: Mapping[str, Any]) -> bool:
+    return bool(record.get("provenance", {}).get("edited"))
 
 
 def _record_checksum(record: Mapping[str, Any]) -> str:

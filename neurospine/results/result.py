@@ -107,11 +107,12 @@ class Result(ABC, Generic[Measurements]):
     ) -> Path:
         """Write the result folder, and return the path of its report, which `label` heads.
 
-        The folder must be new or empty. With `overwrite`, an earlier result's files in it are replaced.
+        The folder must be new or empty. With `overwrite`, an earlier result's files in it are replaced;
+        those that hold a user's work are renamed and kept.
         `dicom` adds a DICOM Segmentation and structured report, which name the patient. They refer to the
         series that the scan was read from or, for a scan given in memory, to the folder passed.
         """
-        folder = Path(folder)
+        folder = Path(folder).expanduser()
         writers: dict[str, Writer] = {
             SEGMENTATION_FILE: lambda path: write_segmentation(self.segments, self.grid, path),
             LABELS_FILE: lambda path: write_image(self.labels(), path),

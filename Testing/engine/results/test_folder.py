@@ -88,3 +88,32 @@ def test_a_result_from_a_later_release_is_not_misread(tmp_path):
     (tmp_path / "measurements.json").write_text(json.dumps({"format": 2}))
     with pytest.raises(InputError, match="newer release"):
         read_record(tmp_path)
+
+
+def test_overwriting_keeps_an_edited_file_under_a_name_that_still_opens(tmp_path):
+    write_folder(tmp_path, {"a.seg.nrrd": writing("old"), "stale": writing("old")}, {})
+    for name in "a.seg.nrrd", "stale":
+        (tmp_path / name).write_text("edited")
+    write_folder(tmp_path, {"a.seg.nrrd": writing("new")}, {}, overwrite=True)
+    assert contents(tmp_path) == {
+        "a.seg.nrrd": "new",
+        "a (edited 1).seg.nrrd": "edited",
+        "stale (edited 1)": "edited",
+    }
+
+
+def test_overwriting_keeps_the_users_files_that_have_a_results_names(tmp_path):
+    for name in "labels.nii.gz", "measurements.json":
+        (tmp_path / name).write_text("mine")
+    write_folder(tmp_path, {"labels.nii.gz": writing("new")}, {}, overwrite=True)
+    assert contents(tmp_path) == {
+        "labels.nii.gz": "new",
+        "labels (earlier 1).nii.gz": "mine",
+        "measurements (earlier 1).json": "mine",
+    }
+
+
+def test_a_corrected_export_gives_way_only_to_another(tmp_path):
+    for text, edited in ("first", True), ("second", True), ("automatic", False):
+        write_folder(tmp_path, {"a": writing(text)}, {"provenance": {"edited": edited}}, overwrite=True)
+    assert [path.read_text() for path in sorted(tmp_path.glob("a*"))] == ["automatic", "second"]

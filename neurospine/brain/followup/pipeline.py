@@ -55,7 +55,7 @@ def compare(
             "The two dates' DICOM headers name different patients. Check them; if it is one patient under "
             "two names, say so (--same-patient)."
         )
-    results, models = [], list(models)
+    results, models = [], [models] if isinstance(models, str | PathLike) else list(models)
     for index, visit in enumerate(visits):
         share = between(progress, 0.1 + 0.35 * index, 0.45 + 0.35 * index)
         with blaming(visit.name):

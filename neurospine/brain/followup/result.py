@@ -113,7 +113,7 @@ class Comparison(Result[Changes]):
 def check_output(folder: Path, inputs: list[Any], *, overwrite: bool) -> None:
     """Refuse a folder where saving could replace one of the two dates."""
     for source in filter(None, inputs):
-        if Path(source).resolve().is_relative_to(folder.resolve()):
+        if Path(source).resolve().is_relative_to(folder.expanduser().resolve()):
             raise InputError(
                 f"{folder} holds {source}, which is being compared. Choose another output folder."
             )
