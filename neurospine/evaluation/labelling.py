@@ -1,7 +1,7 @@
 """One side of a comparison, from wherever it comes: masks with names, label values or both."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -15,7 +15,8 @@ from neurospine.evaluation.conventions import BRATS_2023
 from neurospine.images import Grid, ImageSource, Mask, Scan, bounding_box, open_scan
 from neurospine.images.boxes import box_start, shifted
 from neurospine.results import Result, read_record, read_segmentation
-from neurospine.results.folder import LABELS_FILE, RECORD_FILE, SEGMENTATION_FILE
+from neurospine.results.corrections import current_outlines
+from neurospine.results.folder import LABELS_FILE, RECORD_FILE, SEGMENTATION_FILE, is_folder_of_cases
 from neurospine.results.seg_nrrd import StoredSegment, is_segmentation_file
 
 MAX_LABELS = 500
@@ -72,14 +73,29 @@ def open_labelling(source: LabelSource, role: str) -> Labelling:
         return Labelling(role, grid, [StoredSegment(name, None, m.onto(grid)) for name, m in source.items()])
     if isinstance(source, sitk.Image):
         return _from_label_map(source, role)
-    path = Path(source)
+    path = Path(source).expanduser()
+    if is_folder_of_cases(path):
+        raise InputError(
+            f"{path} is not a result folder: it has no {RECORD_FILE}. "
+            "Give the segmentation's file, or two folders of cases."
+        )
     if path.is_dir():
-        read_record(path)
-        path /= SEGMENTATION_FILE
+        return _from_result_folder(path, role)
     if is_segmentation_file(path):
         return Labelling(f"{role} ({path})", *read_segmentation(path))
     labelling = _from_label_map(path, role)
     return _as_stored_glioma(labelling, path) or labelling
+
+
+def _from_result_folder(folder: Path, role: str) -> Labelling:
+    """As a reader has corrected it. A corrected label map keeps the names that its values had."""
+    labelling = open_labelling(current_outlines(folder, read_record(folder))[0], role)
+    if labelling.is_named or not (folder / SEGMENTATION_FILE).exists():
+        return labelling
+    _, stored = read_segmentation(folder / SEGMENTATION_FILE)
+    names = {each.label_value: each.name for each in reversed(stored)}
+    segments = [s._replace(name=names.get(s.label_value, str(s.label_value))) for s in labelling.segments]
+    return replace(labelling, segments=segments)
 
 
 def _from_label_map(source: ImageSource, role: str) -> Labelling:
@@ -118,6 +134,8 @@ def _as_stored_glioma(labelling: Labelling, path: Path) -> Labelling | None:
     record = read_record(path.parent)
     if record.get("task") != "brain":
         return None
+    if strays := sorted(labelling.by_value().keys() - BRATS_2023.values):
+        raise InputError(f"{path} has the label {strays[0]}. In a glioma's result, use only {BRATS_2023}.")
     regions = BRATS_2023.regions(labelling.by_value(), labelling.grid)
     assessed = [name for name in regions if record["regions"][name]["volume_ml"] is not None]
     segments = [StoredSegment(name, BRATS_2023.value_of(name), regions[name]) for name in assessed]

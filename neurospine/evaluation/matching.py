@@ -8,7 +8,6 @@ from neurospine.evaluation.conventions import (
     BRATS_2023,
     GLIOMA_CONVENTIONS,
     GLIOMA_REGIONS,
-    check_convention,
     choose_convention,
 )
 from neurospine.evaluation.labelling import Labelling
@@ -20,6 +19,7 @@ _REGION_NAMES = {
     "TC": r"\btc\b|^(tumou?r )?core$",
     "ET": r"\bet\b|^(gd |contrast )?enhanc",
 }
+_TARGET_NAMES = {"Aneurysms": r"Aneurysm \d+", "Vertebrae": r"[CTL]\d+|Sacrum"}
 _TISSUE_NAMES = {
     BRATS_2023.oedema: r"\bed\b|edema|snfh",
     BRATS_2023.necrosis: r"necro|\bncr\b|\bnetc?\b|^non ?enhancing (tumou?r )?core",
@@ -38,8 +38,6 @@ class Matching:
 def match(
     result: Labelling, reference: Labelling, convention: str, result_convention: str | None
 ) -> Matching:
-    for requested in convention, result_convention or convention:
-        check_convention(requested)
     if convention == "binary":
         return Matching({"1": (_merged(result), _merged(reference))}, ["All labels were merged into one."])
     named_as_glioma = result.is_named and all(each.name in GLIOMA_REGIONS for each in result.segments)
@@ -49,7 +47,11 @@ def match(
     if _is_lone_pair(result, reference):
         name = reference.segments[0].name or result.segments[0].name or str(reference.segments[0].label_value)
         return Matching({name: (_merged(result), _merged(reference))}, [])
-    return _match_names(result, reference) or _match_values(result, reference)
+    return (
+        (_match_target(result, reference) if convention == "auto" else None)
+        or _match_names(result, reference)
+        or _match_values(result, reference)
+    )
 
 
 def _merged(side: Labelling) -> Mask:
@@ -69,6 +71,19 @@ def _is_lone_pair(result: Labelling, reference: Labelling) -> bool:
         _is_anonymous_mask(one) and len(other.segments) == 1 and (other.is_named or _is_anonymous_mask(other))
         for one, other in ((result, reference), (reference, result))
     )
+
+
+def _match_target(result: Labelling, reference: Labelling) -> Matching | None:
+    """A binary reference outlines what a task is for: all the sacs, or all the vertebrae."""
+    for title, pattern in _TARGET_NAMES.items():
+        targets = [each for each in result.segments if re.fullmatch(pattern, each.name)]
+        others = {each.name for each in result.segments} - {each.name for each in targets}
+        if targets and others <= {"Vessel"} and _is_anonymous_mask(reference):
+            name = targets[0].name if len(targets) == 1 else title
+            found = Mask.union([each.mask for each in targets], result.grid)
+            note = f"The reference is a single mask, and was taken as the {title.lower()}."
+            return Matching({name: (found, _merged(reference))}, [note])
+    return None
 
 
 def _plain(name: str) -> str:

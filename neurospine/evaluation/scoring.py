@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from neurospine.errors import InputError
+from neurospine.evaluation.conventions import check_convention
 from neurospine.evaluation.labelling import Labelling, LabelSource, open_labelling
 from neurospine.evaluation.matching import match
 from neurospine.evaluation.scores import EMPTY_RULE, SegmentScores, score_overall, score_segment
@@ -82,8 +83,7 @@ def evaluate(
     the result is a glioma's, or when `convention` names one of `CONVENTIONS` that does so. It applies
     to both sides, unless `result_convention` is given. `tolerance_mm` is that of the surface Dice.
     """
-    if not 0 <= tolerance_mm < np.inf:
-        raise InputError(f"The tolerance is {tolerance_mm} mm. Give zero or more millimetres.")
+    check_options(convention=convention, result_convention=result_convention, tolerance_mm=tolerance_mm)
     ours, theirs = in_threads(
         lambda side: open_labelling(*side), [(result, "the result"), (reference, "the reference")]
     )
@@ -103,6 +103,16 @@ def evaluate(
         notes.append(EMPTY_RULE)
     overall = score_overall(list(pairs.values()))
     return Evaluation(segments=scores, **asdict(overall), tolerance_mm=tolerance_mm, notes=notes, pairs=pairs)
+
+
+def check_options(
+    *, convention: str = "auto", result_convention: str | None = None, tolerance_mm: float = 1.0
+) -> None:
+    """Refuse options of `evaluate` that would fail for any segmentation."""
+    for requested in convention, result_convention or convention:
+        check_convention(requested)
+    if not 0 <= tolerance_mm < np.inf:
+        raise InputError(f"The tolerance is {tolerance_mm} mm. Give zero or more millimetres.")
 
 
 def _common_grid(result: Labelling, reference: Labelling) -> Grid:

@@ -124,3 +124,25 @@ def test_a_scan_given_as_a_reference_is_refused(tmp_path, dtype):
     )
     with pytest.raises(InputError, match=r"t1\.nii.*label map"):
         evaluate(GLIOMA, tmp_path / "t1.nii")
+
+
+def test_a_result_folder_is_scored_as_it_was_corrected(tmp_path):
+    BrainResult.from_masks({"WT": TC, "TC": ET, "ET": ET}).save(tmp_path)
+    write_image(coded(2, 1, 3), tmp_path / "labels.nii.gz")
+    assert dices(tmp_path, coded(2, 1, 4)) == PERFECT
+    write_image(coded(2, 1, 4), tmp_path / "labels.nii.gz")
+    with pytest.raises(InputError, match="has the label 4"):
+        evaluate(tmp_path, coded(2, 1, 4))
+
+
+@pytest.mark.parametrize("value", [1, 255])
+def test_a_binary_reference_is_all_the_sacs_or_all_the_vertebrae(value):
+    one, both = labels((ET, value)), labels((ET | ELSEWHERE, value))
+    assert dices({"Aneurysm 1": ET, "Vessel": TC - ET}, one) == {"Aneurysm 1": 1}
+    assert dices({"Aneurysm 1": ET, "Aneurysm 2": ELSEWHERE, "Vessel": TC - ET}, both) == {"Aneurysms": 1}
+    assert dices({"L5": ET, "Sacrum": ELSEWHERE}, both) == {"Vertebrae": 1}
+
+
+def test_a_studys_folder_is_not_taken_for_a_damaged_result(tmp_path):
+    with pytest.raises(InputError, match="Give the segmentation's file"):
+        evaluate(GLIOMA, tmp_path)
