@@ -11,20 +11,29 @@ Point = tuple[float, float, float]
 
 _SEPARATORS_WITH_DECIMAL_COMMAS = r"(?:[\s;|()\[\]]|,(?!\d))+"
 _SEPARATORS = r"[\s;|()\[\],]+"
+_BETWEEN_POINTS = r"[\n;|()\[\]]+", r"\s+"
 
 
 def parse_points(text: str) -> list[Point]:
     """Triples such as "1.5, -2, 30", "(1.5 -2 30); (4 5 6)" or, with decimal commas, "1,5; -2; 30"."""
     plain = text.replace("−", "-").replace("–", "-").lstrip("'")
-    # Decimal commas come first: in "1,5; 2,5; 3,5" commas between coordinates would have made triples.
-    for separators in _SEPARATORS_WITH_DECIMAL_COMMAS, _SEPARATORS:
+    # "1,5; 2,5; 3,5" and "1,2,-3; 4,5,-6; 7,8,-9" make triples either way, so their grouping decides.
+    has_plain_commas = "." in plain or any(
+        all(len(_parts(group, _SEPARATORS)) == 3 for group in _parts(plain, between))
+        for between in _BETWEEN_POINTS
+    )
+    for separators in [*[_SEPARATORS_WITH_DECIMAL_COMMAS] * (not has_plain_commas), _SEPARATORS]:
         try:
-            values = [float(part.replace(",", ".")) for part in re.split(separators, plain) if part]
+            values = [float(part.replace(",", ".")) for part in _parts(plain, separators)]
         except ValueError:
             continue
         if values and len(values) % 3 == 0 and all(map(math.isfinite, values)):
             return list(zip(values[::3], values[1::3], values[2::3], strict=True))
     raise InputError(f"{text!r} is not R, A and S in millimetres. Write a point as 12.5,-3,40.")
+
+
+def _parts(text: str, separators: str) -> list[str]:
+    return [part for part in re.split(separators, text) if part.strip(", ")]
 
 
 def read_points(path: Path) -> list[Point]:

@@ -24,3 +24,8 @@ def test_points_come_back_however_they_are_punctuated(tenths, marks):
 def test_anything_else_is_refused(text):
     with pytest.raises(InputError, match="not R, A and S"):
         parse_points(text)
+
+
+@pytest.mark.parametrize("form", ["{}; {}; {}", "{} {} {}", "({}), ({}), ({})", "{}\n{}\n{}"])
+def test_commas_between_whole_numbers_are_not_taken_for_decimal_ones(form):
+    assert parse_points(form.format("1,2,-3", "4,5,-6", "7,-8,9")) == [(1, 2, -3), (4, 5, -6), (7, -8, 9)]
