@@ -250,3 +250,12 @@ def test_a_title_leaves_out_what_identifies_the_patient(tmp_path):
     title = open_series(tmp_path).title
     assert title.startswith('series 1 "T2 ax')
     assert not any(word.lower() in title.lower() for word in (*IDENTIFIERS, "1958"))
+
+
+@pytest.mark.parametrize(
+    ("name", "typed", "left"), [("Wu^Li", "LI_wu oblique", "…_… oblique"), ("王^明", "王明 ax", "…… ax")]
+)
+def test_a_title_leaves_out_a_short_name_too(tmp_path, name, typed, left):
+    attributes = {"SpecificCharacterSet": "ISO_IR 192", "PatientName": name, "SeriesDescription": typed}
+    write_series(noise(), tmp_path, **attributes)
+    assert open_series(tmp_path).title == f'series 1 "{left}"'

@@ -90,6 +90,9 @@ class Series:
         """For notes. Whatever was typed into the description that may identify someone is left out."""
         words = re.findall(r"[^\W_]{3,}", " ".join(map(self.first.text, _IDENTIFIERS)))
         secrets = [r"\d{1,4}[-./]\d\d?[-./]\d{2,4}", r"\d{5,}", *map(re.escape, sorted(words, key=len)[::-1])]
+        # A name of one or two characters counts too: as a word, or anywhere in a script without spaces.
+        names = re.findall(r"[^\W\d_]+", self.first.text("PatientName"))
+        secrets += [rf"(?<![a-z]){name}(?![a-z])" for name in names if len(name) == 2 or not name.isascii()]
         description = " ".join(re.sub("|".join(secrets), "…", self.description, flags=re.IGNORECASE).split())
         return f'series {self.key} "{description}"' if description else f"series {self.key}"
 
