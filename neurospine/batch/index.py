@@ -1,6 +1,7 @@
 """A cohort's page: its scores, their plots, and a card for each case, the doubtful ones first."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,7 +32,7 @@ class _Cards:
     def _card(self, outcome: Outcome) -> Element:
         dice = outcome.scores.get("dice")
         facts = [outcome.status, outcome.case.group, "" if dice is None else f"Dice {dice:.3f}"]
-        remarks = outcome.cause or " ".join(outcome.notes)
+        remarks = _without_paths(outcome) or " ".join(outcome.notes)
         content = [
             *([fromstring(outcome.thumbnail)] if outcome.thumbnail else []),
             tag("strong", outcome.case.name),
@@ -63,6 +64,16 @@ def index_page(outcomes: Sequence[Outcome], headline: str, tables: Sequence[Tabl
         figures=[*plots, _Cards(outcomes, folder)],
         method=[_METHOD] if dice else [],
     )
+
+
+def _without_paths(outcome: Outcome) -> str:
+    """The cause of a failure, for a page that may be handed on: a path or file name may name the patient."""
+    cause, case = outcome.cause, outcome.case
+    paths = [str(path) for path in (*case.inputs.values(), case.reference) if path and path.is_absolute()]
+    for path in sorted(paths, key=len, reverse=True):
+        cause = re.sub(rf" \({re.escape(path)}\)", "", cause).replace(path, "…")
+    has_more = case.fault or re.search(r"[/\\]|…\S|\.(nii|nrrd|nhdr|mh[ad]|raw|dcm)| of \d{8}", cause, re.I)
+    return "Its cause names files, so it is given only in summary.csv." if has_more else cause
 
 
 def _link(report: Path, folder: Path) -> str:

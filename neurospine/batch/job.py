@@ -11,7 +11,6 @@ from typing import Any, Self
 
 from neurospine.batch.case import Case
 from neurospine.batch.outcome import Outcome
-from neurospine.batch.output import set_aside
 from neurospine.batch.scoring import scored, with_report
 from neurospine.batch.tasks import TASKS, Sources, Task
 from neurospine.errors import InputError
@@ -21,7 +20,7 @@ from neurospine.networks import Device, choose_models
 from neurospine.networks.choice import absolute_folders
 from neurospine.results import read_record
 from neurospine.results.corrections import current_outlines
-from neurospine.results.folder import RECORD_FILE, file_checksum, has_content, is_as_written
+from neurospine.results.folder import RECORD_FILE, file_checksum, has_content, is_as_written, set_aside
 from neurospine.version import __version__
 
 _OUTDATED = "Its scans, settings or model have changed since, but a result that was edited is never redone."
@@ -60,7 +59,7 @@ class Job:
                 f"The {task_name} task has no setting {unknown[0]!r}. See help({task_name}.segment)."
             )
         changed = {name: value for name, value in settings.items() if value != parameters[name].default}
-        folders = absolute_folders(models)
+        folders = absolute_folders([models] if isinstance(models, str | PathLike) else models)
         checksums = tuple(model.sha256 for model in choose_models(task.models, folders))
         return cls(task, output, device, folders, checksums, convention, changed)
 
@@ -83,6 +82,8 @@ class Job:
     def run(self, case: Case) -> Outcome:
         folder, sources = self.output / case.folder_name, self.task.sources(case)
         fingerprint = self._fingerprint(case, sources)
+        if _is_damaged(folder):
+            set_aside(folder, "unfinished")
         reused = _is_edited(folder) or _is_current(folder, fingerprint)
         if not reused:
             result = self.task.run(case, sources, device=self.device, models=self.models, **self.settings)
@@ -93,8 +94,7 @@ class Job:
                 result.save(folder, label=case.name, overwrite=True)
         outcome = with_report(self._stored(case, folder, fingerprint, reused), folder)
         try:
-            outlines = current_outlines(folder, read_record(folder))[0]
-            return scored(outcome, outlines, convention=self.convention)
+            return scored(outcome, folder, convention=self.convention)
         except InputError as error:
             return replace(outcome, status="failed", cause=f"It was segmented, but not scored. {error}")
 
@@ -119,6 +119,15 @@ class Job:
         }
         made_from = [__version__, self.task.name, scans, case.seeds_ras, self.model_checksums, self.settings]
         return hashlib.sha256(json.dumps(made_from, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def _is_damaged(folder: Path) -> bool:
+    """A power cut can leave a record empty or cut short."""
+    try:
+        json.loads((folder / RECORD_FILE).read_bytes())
+    except (OSError, ValueError) as error:
+        return isinstance(error, ValueError)
+    return False
 
 
 def _is_edited(folder: Path) -> bool:

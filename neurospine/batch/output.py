@@ -2,7 +2,7 @@
 
 import contextlib
 import hashlib
-import itertools
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Self
 
 from neurospine.errors import InputError
 from neurospine.results import check_destination
-from neurospine.results.folder import file_checksum, remove_partial_results
+from neurospine.results.folder import file_checksum, remove_partial_results, set_aside
 
 _STATE_FOLDER = ".neurospine-batch"
 
@@ -25,7 +25,7 @@ class Output:
         """A new or empty folder, or one that the same command wrote earlier, locked until the block ends."""
         from filelock import FileLock, Timeout  # It comes with torch, which a fresh Slicer lacks.
 
-        folder = folder.resolve()
+        folder = folder.expanduser().resolve()
         lock = folder / _STATE_FOLDER / command / "lock"
         if not lock.parent.is_dir():
             check_destination(
@@ -64,7 +64,5 @@ class Output:
             ) from error
 
 
-def set_aside(path: Path, why: str) -> Path:
-    """Rename a file or folder that may hold a user's work, to make way."""
-    names = (path.with_stem(f"{path.stem} ({why} {count})") for count in itertools.count(1))
-    return path.rename(next(name for name in names if not name.exists()))
+def is_output(path: Path) -> bool:
+    return os.path.isdir(path / _STATE_FOLDER)  # noqa: PTH112  # Path.is_dir raises where access is denied.

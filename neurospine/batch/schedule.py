@@ -18,7 +18,7 @@ from neurospine.batch.sheet import cases_in_sheet
 from neurospine.batch.tasks import Task
 from neurospine.batch.workers import DEFAULT_WORKERS, WorkerDied, open_executor
 from neurospine.errors import InputError
-from neurospine.networks import Device
+from neurospine.networks import Device, Runner
 from neurospine.progress import Progress, between, silent
 
 _HEARTBEAT_S = 0.25
@@ -48,8 +48,10 @@ def run(
     of the references, and `settings` go to the task's `segment`.
     """
     progress(0, "Listing the cases")
-    job = Job.checked(task, Path(output).resolve(), device, models, convention, settings)
-    listed = read_cases(Path(cases).resolve(), job.task, job.output)
+    job = Job.checked(task, Path(output).expanduser().resolve(), device, models, convention, settings)
+    listed = read_cases(Path(cases).expanduser().resolve(), job.task, job.output)
+    if device not in ("auto", "cpu") and not (scheduler or executor):
+        Runner(device)  # Refuses now, and not for each case, a device that this machine lacks.
     outcomes = {case.name: Outcome(case=case, status="not run") for case in listed}
 
     def record(outcome: Outcome) -> None:
@@ -58,6 +60,7 @@ def run(
             on_failure(outcome)
 
     pool = contextlib.nullcontext(executor) if executor else open_executor(workers, scheduler)
+    ended = False
     with Output.claimed(job.output, f"batch {job.task.name}") as claimed:
         try:
             with pool as running:
@@ -70,9 +73,12 @@ def run(
                     running, job.run, usable, "Finished", between(progress, _CHECKING_SHARE, 1)
                 ):
                     record(outcome)
+            ended = True
         finally:
             cohort = Cohort(list(outcomes.values()), claimed.folder)
-            cohort.write(claimed)
+            # A run that was stopped before it made anything leaves the earlier run's table alone.
+            if ended or any(each.status == "done" and not each.reused for each in cohort.outcomes):
+                cohort.write(claimed)
     return cohort
 
 

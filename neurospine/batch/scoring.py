@@ -6,6 +6,7 @@ from typing import Any
 
 from neurospine.batch.outcome import CASE_METRICS, Outcome
 from neurospine.evaluation import evaluate
+from neurospine.evaluation.scores import EMPTY_RULE
 from neurospine.reports.thumbnail import thumbnail_of
 from neurospine.results.folder import REPORT_FILE
 
@@ -20,4 +21,5 @@ def scored(outcome: Outcome, result: Path, **options: Any) -> Outcome:
         return outcome
     evaluation = evaluate(result, outcome.case.reference, **options)
     case_scores = {metric: getattr(evaluation, metric) for metric in CASE_METRICS}
-    return replace(outcome, segment_scores=evaluation.segments, case_scores=case_scores)
+    notes = [*outcome.notes, *(note for note in evaluation.notes if note != EMPTY_RULE)]
+    return replace(outcome, segment_scores=evaluation.segments, case_scores=case_scores, notes=notes)

@@ -1,5 +1,6 @@
 """The cases in a CSV file, as a spreadsheet really saves it."""
 
+import codecs
 import csv
 import io
 import itertools
@@ -12,15 +13,27 @@ from pathlib import Path
 from neurospine.batch.case import IMAGE, Case, stem
 from neurospine.batch.tasks import Task
 from neurospine.brain import SEQUENCES, recognise_sequence
+from neurospine.brain.choice import LEAVE_OUT
 from neurospine.errors import InputError
 from neurospine.points import parse_points
 
 MAX_SHEET_MB = 100
 _HEADER_WITHIN_ROWS = 50
 _COORDINATES = "r", "a", "s"
+_CODE = r"(id|no|nr|number|code)"
+_NAMES = {
+    "case id": rf"case ?{_CODE}",
+    "case": r"case",
+    "scan id": rf"(study|scan|exam|image|record) ?{_CODE}|pseudonym",
+    "id": rf"id|pid|(anon\w*|subject|participant) ?{_CODE}",
+    "subject": r"subject|participant",
+    "patient id": rf"(patient|pat) ?{_CODE}",
+    "case name": r"case name",
+    "name": r"name|patient",
+}
+"""The columns that can name a case. Only the best is read, since a lesser one may name the patient."""
 _COLUMNS = {
-    "case": r"case( id| name)?",
-    "name": r"id|name|(subject|patient|participant)( id)?",
+    **_NAMES,
     IMAGE: r"(image|scan|study|ct|angiogram|dicom|input)( path| file| folder)?|path|file( ?name)?|folder",
     "seed": r"(seed|click|point)s?( ras)?( ?\d+)?( mm)?",
     **{axis: rf"((seed|click|point) )?{axis}( mm)?" for axis in _COORDINATES},
@@ -28,6 +41,7 @@ _COLUMNS = {
     "group": r"(sub ?)?group|cohort",
 }
 _REMARK = re.compile(r"(#|```).*|(grand )?total:?", re.IGNORECASE)
+_NOT_CSV = "is not a CSV in UTF-8. Save it from the spreadsheet as CSV UTF-8."
 _NOTHING = {"", "-", "na", "n/a", "#n/a", "none", "null", "nan"}
 
 Row = dict[str, str]
@@ -49,22 +63,9 @@ def cases_in_sheet(path: Path, task: Task) -> Iterator[Case]:
 
 
 def _rows(path: Path, task: Task) -> Iterator[tuple[int, Row]]:
-    if path.stat().st_size > MAX_SHEET_MB * 1e6:
-        raise InputError(
-            f"{path} is larger than {MAX_SHEET_MB} MB. Give a folder of cases, or a CSV that lists them."
-        )
-    try:
-        text = path.read_text("utf-8-sig")
-        tables = [
-            list(csv.reader(io.StringIO(text), delimiter=mark, skipinitialspace=True)) for mark in ",;\t|"
-        ]
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise InputError(
-            f"{path} is not a CSV in UTF-8. Save it from the spreadsheet as CSV UTF-8."
-        ) from error
     headers = [
         (keys, table, index)
-        for table in tables
+        for table in _tables(path)
         for index, cells in enumerate(table[:_HEADER_WITHIN_ROWS])
         if (keys := [_key(cell, task) for cell in cells]) and {IMAGE, *SEQUENCES}.intersection(keys)
     ]
@@ -72,8 +73,10 @@ def _rows(path: Path, task: Task) -> Iterator[tuple[int, Row]]:
         wanted = "study, or t1, t1c, t2 and flair" if task.takes_study else "image"
         raise InputError(f"{path} has no column of scans. Add a header row with case and {wanted}.")
     keys, table, index = max(headers, key=lambda header: len(set(header[0]) - {None}))
+    naming = next((keys.index(key) for key in _NAMES if key in keys), None)
+    keys = ["case" if place == naming else None if key in _NAMES else key for place, key in enumerate(keys)]
     for first, second in itertools.combinations(range(len(keys)), 2):
-        if keys[first] == keys[second] not in (None, "seed", "name"):
+        if keys[first] == keys[second] not in (None, "seed"):
             headings = f"{table[index][first]!r} and {table[index][second]!r}"
             raise InputError(f"The columns {headings} of {path} mean the same. Rename or remove one.")
     for line, cells in enumerate(table[index + 1 :], index + 2):
@@ -85,7 +88,29 @@ def _rows(path: Path, task: Task) -> Iterator[tuple[int, Row]]:
             cells and _REMARK.fullmatch(cells[0].strip()) and not re.search(r"[^\W\d]", "".join(cells[1:]))
         )
         if cells != table[index] and not is_remark and (row := _row(keys, cells)):
+            if "\ufffd" in "".join(row.values()):
+                raise InputError(f"{path} {_NOT_CSV}")
             yield line, row
+
+
+def _tables(path: Path) -> list[list[list[str]]]:
+    """The file's cells, by each delimiter that it may have."""
+    if path.stat().st_size > MAX_SHEET_MB * 1e6:
+        raise InputError(
+            f"{path} is larger than {MAX_SHEET_MB} MB. Give a folder of cases, or a CSV that lists them."
+        )
+    content = path.read_bytes()
+    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    # Bytes of an unknown code page are only marked: they do no harm in a column that is ignored.
+    text = re.sub(r"\r\n?", "\n", content.decode("utf-16" if is_utf16 else "utf-8-sig", "replace"))
+    if "\0" in text:  # A workbook, or an image.
+        raise InputError(f"{path} {_NOT_CSV}")
+    try:
+        return [
+            list(csv.reader(io.StringIO(text), delimiter=mark, skipinitialspace=True)) for mark in ",;\t|"
+        ]
+    except csv.Error as error:
+        raise InputError(f"{path} {_NOT_CSV}") from error
 
 
 def _key(heading: str, task: Task) -> str | None:
@@ -99,7 +124,8 @@ def _row(keys: list[str | None], cells: list[str]) -> Row:
     row: Row = {}
     for key, cell in zip(keys, cells, strict=False):
         text = cell.strip().strip('"')  # Windows' "Copy as path" adds quotes.
-        if key and text and (key in ("case", "name", "group") or text.lower() not in _NOTHING):
+        is_meant = key in ("case", "group") or (key in SEQUENCES and text.lower() == LEAVE_OUT)
+        if key and text and (is_meant or text.lower() not in _NOTHING):
             row[key] = f"{row[key]}; {text}" if key == "seed" and key in row else row.get(key, text)
     return row
 
@@ -111,7 +137,11 @@ def _case(row: Row, sheet: Path, line: int, task: Task) -> Case:
         if key in row
     }
     reference = paths.pop("reference", None)
-    name = row.get("case") or row.get("name") or _name_from(paths) or f"row {line}"
+    for key in SEQUENCES.keys() & paths.keys():
+        is_series = IMAGE in paths and re.fullmatch(r"\d+[a-j]*", row[key]) and not paths[key].exists()
+        if is_series or row[key].lower() == LEAVE_OUT:
+            paths[key] = Path(row[key])  # As on the command line.
+    name = row.get("case") or _name_from(paths) or f"row {line}"
     case = Case(name, paths, (), reference, row.get("group", ""))
     if not paths:
         return replace(case, fault=f"Row {line} of {sheet} names no scan. Fill in its path.")
@@ -134,6 +164,8 @@ def _plain_number(cell: str) -> str:
 def _name_from(paths: dict[str, Path]) -> str:
     """The scan's name or, if that says only what it is, such as "ct.nii.gz", its folder's."""
     for key, path in paths.items():
+        if str(path).lower() == LEAVE_OUT:
+            continue
         is_generic = key != IMAGE or re.fullmatch(_COLUMNS[IMAGE], stem(path).lower())
         return path.parent.name if is_generic else stem(path)
     return ""

@@ -1,5 +1,6 @@
 """What a batch must know of each task: where its scans are, how to run it, and its columns in the table."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
@@ -43,9 +44,13 @@ class Brain(Task):
     takes_study = True
 
     def sources(self, case: Case) -> Sources:
-        return choose_sources(
-            case.inputs.get(IMAGE), {name: case.inputs.get(name) for name in brain.SEQUENCES}
-        )
+        given = {name: case.inputs.get(name) for name in brain.SEQUENCES}
+        try:
+            return choose_sources(case.inputs.get(IMAGE), given)
+        except InputError as error:
+            if not re.search(rf" --({'|'.join(given)})\b", str(error)):
+                raise
+            raise InputError(f"{error} In a batch, these options are columns of a CSV.") from error
 
     def run(self, case: Case, sources: Sources, **options: Any) -> Result[Any]:
         return self.segment(**sources, **options)

@@ -4,6 +4,7 @@ import argparse
 import importlib
 import inspect
 import io
+import os
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from neurospine import __version__
 from neurospine.cli import commands
 from neurospine.errors import InputError
 
-BAD_INPUT, INTERRUPTED = 2, 130
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -24,6 +25,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(f"neurospine {arguments.command}: {error}", file=sys.stderr)
         return BAD_INPUT
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+    except OSError as error:
+        if not error.filename:
+            raise
+        cause = f"{error.filename} cannot be used: {error.strerror}. Check the path, and your access to it."
+        print(f"neurospine {arguments.command}: {cause}", file=sys.stderr)
+        return BAD_INPUT
+    except MemoryError:
+        print(f"neurospine {arguments.command}: Out of memory. Free some, or crop the scan.", file=sys.stderr)
+        return FAILED
     except KeyboardInterrupt:
         print(f"neurospine {arguments.command}: interrupted", file=sys.stderr)
         return INTERRUPTED

@@ -3,12 +3,14 @@ import json
 from pathlib import Path
 
 import pytest
+import SimpleITK as sitk
 from hypothesis import given, strategies
 
 from neurospine import InputError
 from neurospine.batch import TASKS
 from neurospine.batch.case import Case
 from neurospine.batch.schedule import read_cases
+from Testing.dicom import write_series
 
 CLEAN = (
     'case,image,seed,reference,group\nGröße 1,a/scan.nii,"1.5,-2,30",a/truth.nii,A\n007,b.nii,"4,5,6",,B\n'
@@ -58,7 +60,7 @@ def test_a_sheet_as_people_save_it_gives_the_clean_ones_cases(tmp_path, text):
     ("text", "encoding", "cause"),
     [
         (CLEAN, "cp1252", "CSV UTF-8"),
-        (CLEAN, "utf-16", "CSV UTF-8"),
+        ("PK\x03\x04\x14\x00", "cp1252", "CSV UTF-8"),
         ("a,b\n1,2\n", "utf-8", "no column of scans"),
         ("case,image\n", "utf-8", "0 cases"),
         ("case,image,scan\na,b,c\n", "utf-8", "'image' and 'scan'"),
@@ -120,3 +122,68 @@ def test_a_folder_gives_subfolders_and_files_with_their_references_and_clicks(tm
 def test_a_cell_beyond_the_csv_limit_is_refused(tmp_path):
     with pytest.raises(InputError, match="not a CSV"):
         cases_of(tmp_path, "image\n" + "x" * (csv.field_size_limit() + 1))
+
+
+@pytest.mark.parametrize("person", ["Name", "Patient", "Case name"])
+@pytest.mark.parametrize("code", ["ID", "Patient ID", "SubjectID", "Study no.", "Case number", "case_id"])
+def test_an_id_wins_over_a_name_in_either_order_even_where_it_is_blank(tmp_path, person, code):
+    for text in (
+        f"{person},{code},image\nJane Doe,007,a.nii\nJohn Doe,,b.nii\n",
+        f"{code},{person},image\n007,Jane Doe,a.nii\n,John Doe,b.nii\n",
+    ):
+        assert [case.name for case in cases_of(tmp_path, text)] == ["007", "b"]
+
+
+def test_an_encoding_is_read_wherever_it_leaves_no_doubt(tmp_path):
+    assert cases_of(tmp_path, CLEAN, encoding="utf-16") == cases_of(tmp_path, CLEAN)
+    (case,) = cases_of(tmp_path, "ID;Name;Größe;image\r007;Müller;1,8;a.nii\r", encoding="cp1252")
+    assert case == Case("007", {"image": tmp_path / "a.nii"})
+
+
+def save_click(path, r):
+    path.write_text(json.dumps({"seed_ras": [r, 0, 0]}))
+
+
+def test_files_beside_a_case_go_to_that_case_and_no_other(tmp_path):
+    touch(tmp_path, "P1.nii", "P1.2.nii", "p1.2 seg.nii", "P1_mask.nii", "P3_ct.nii.gz", "P3_seg.nii.gz")
+    touch(tmp_path, "P4/IM1.dcm", "P4.seg.nrrd", "earlier/.neurospine-batch/lock")
+    for r, name in enumerate(["P1.mrk.json", "P1.2.mrk.json", "P3_points.mrk.json", "P4.json"]):
+        save_click(tmp_path / name, r)
+    cases = read_cases(tmp_path, TASKS["aneurysm"], tmp_path / "out")
+    assert {case.name: (case.seeds_ras, case.reference) for case in cases} == {
+        "P1": (((0, 0, 0),), None),
+        "P1.2": (((1, 0, 0),), tmp_path / "p1.2 seg.nii"),
+        "P3_ct": (((2, 0, 0),), tmp_path / "P3_seg.nii.gz"),
+        "P4": (((3, 0, 0),), tmp_path / "P4.seg.nrrd"),
+    }
+
+
+def test_a_case_that_cannot_run_keeps_its_reference_so_that_its_failure_counts(tmp_path):
+    touch(tmp_path, "P1/a.nii", "P1/b.nii", "P1/labels.nii", "P2/a.nii", "P2/seg.nii", "P2/truth.nii")
+    cases = read_cases(tmp_path, TASKS["spine"], tmp_path / "out")
+    assert [bool(case.fault and case.reference) for case in cases] == [True, True]
+
+
+def test_one_study_given_as_a_cohort_is_told_what_a_cohort_is(tmp_path):
+    touch(tmp_path, "t1c.nii", "flair.nii")
+    with pytest.raises(InputError, match="a subfolder for each study"):
+        read_cases(tmp_path, TASKS["brain"], tmp_path / "out")
+
+
+def test_a_sequence_column_picks_a_series_or_leaves_it_out_as_the_option_does(tmp_path):
+    for number, name in enumerate(["T1 post", "T1 post", "T2", "FLAIR"], 1):
+        image = sitk.Image(8, 8, 8, sitk.sitkInt16)
+        write_series(
+            image,
+            tmp_path / f"P/{number}",
+            SeriesNumber=number,
+            SeriesDescription=name,
+            StudyInstanceUID="1.2",
+        )
+    chosen, open_ = cases_of(tmp_path, "case,study,t1c,t2\nA,P,2,None\nB,P,,\n", "brain")
+    assert {name: each.key for name, each in TASKS["brain"].sources(chosen).items()} == {
+        "t1c": "2",
+        "flair": "4",
+    }
+    with pytest.raises(InputError, match="columns of a CSV"):
+        TASKS["brain"].sources(open_)

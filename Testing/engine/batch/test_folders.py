@@ -78,3 +78,37 @@ def test_each_group_gets_students_interval(tmp_path):
         stats.ttest_1samp([0.9, 0.8, 0.7, 0.8], 0).confidence_interval()
     )
     assert (everyone.scored, b.mean, b.ci95_low) == (5, 0.5, None)
+
+
+def test_a_cohort_flags_empty_masks_and_says_how_labels_were_read(two_folders):
+    notes = {
+        outcome.case.name: outcome.row()["notes"]
+        for outcome in batch.evaluate_folders(*two_folders, convention="brats").outcomes
+    }
+    assert "Empty in the result: WT, TC." in notes["empty"]
+    assert "Empty in both: ET." in notes["患者"]
+    assert "read as brats2023" in notes["患者"]
+
+
+def test_predictions_pair_with_masks_and_earlier_scores_are_no_case(tmp_path):
+    write_images({"P1_pred": cube(1)}, tmp_path / "results")
+    write_images({"P1_mask": cube(0)}, tmp_path / "truth")
+    for _ in range(2):
+        cohort = batch.evaluate_folders(tmp_path / "results", tmp_path / "truth", tmp_path / "results/scores")
+    assert [(each.case.name, each.scores["dice"]) for each in cohort.outcomes] == [("P1", 0.9)]
+
+
+@pytest.mark.parametrize("option", ["--convention=brat", "--result-convention=x", "--tolerance=-1"])
+def test_a_bad_option_is_refused_once_and_not_counted_against_every_case(two_folders, capsys, option):
+    assert main(["evaluate", *map(str, two_folders), option]) == 2
+    assert len(capsys.readouterr().err.splitlines()) == 1
+
+
+def test_a_case_with_only_scans_has_no_reference_and_is_no_failure(tmp_path):
+    write_images(dict.fromkeys("ABCD", cube(1)), tmp_path / "results")
+    (tmp_path / "results/A (unfinished 1)").mkdir()
+    for case, names in {"A": ["ct", "labels"], "B": ["ct"], "C": ["t1", "brain"], "D": ["rater"]}.items():
+        write_images(dict.fromkeys(names, cube(0)), tmp_path / "cases" / case)
+    cohort = batch.evaluate_folders(tmp_path / "results", tmp_path / "cases")
+    assert not cohort.failed
+    assert [each.scores.get("dice") for each in cohort.outcomes] == [0.9, None, None, 0.9]

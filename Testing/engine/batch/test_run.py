@@ -112,6 +112,7 @@ def test_an_edited_result_is_never_overwritten_and_is_scored_as_it_stands(run, c
     assert [each.status for each in (outlines, label, untouched)] == ["edited", "edited", "done"]
     assert (outlines.measurements, outlines.scores["dice"] < 0.5) == ({}, True)
     assert "never redone" in label.notes[0]
+    assert outlines.segment_scores.keys() == untouched.segment_scores.keys()
 
 
 def test_a_folder_without_its_record_is_set_aside_and_redone(run, tmp_path):
@@ -147,6 +148,10 @@ def test_what_would_fail_for_every_case_is_refused_at_once(run, cases, tmp_path)
     for options, cause in ({"priors": True}, "no setting 'priors'"), ({"convention": "x"}, "no convention"):
         with pytest.raises(InputError, match=cause):
             run(**options)
+    with pytest.raises(InputError, match="no device"):
+        run(device="gpu", executor=None)
+    with pytest.raises(InputError, match=r"my-model.model\.json"):
+        run(models="my-model")
     with pytest.raises(InputError, match="lies in the output folder"):
         batch.run("spine", cases, tmp_path)
     with pytest.raises(InputError, match="not empty"):
@@ -209,3 +214,54 @@ def test_gliomas_and_aneurysms_get_their_own_columns(tmp_path):
         sac["max_diameter_mm"] for sac in sacs
     ]
     assert "outside the scan" in outside["cause"]
+
+
+def test_a_damaged_record_is_set_aside_and_redone(run, tmp_path):
+    run()
+    (tmp_path / "out/P0/measurements.json").write_text("")
+    assert redone(run()) == ["P0"]
+    assert (tmp_path / "out/P0 (unfinished 1)/labels.nii.gz").exists()
+
+
+def test_a_second_run_that_makes_nothing_before_it_stops_leaves_the_table_alone(run, tmp_path):
+    def cancel(fraction, step):
+        if step.startswith("Finished 1"):
+            raise Cancelled
+
+    run()
+    before = summary(tmp_path / "out")
+    with pytest.raises(Cancelled):
+        run(progress=cancel)
+    with pytest.raises(InputError, match="0 workers"):
+        run(executor=None, workers=0)
+    assert summary(tmp_path / "out") == before
+
+
+def test_the_page_gives_causes_without_paths_which_may_name_the_patient(tmp_path):
+    write_cts(tmp_path / "Jane Doe", 1)
+    (tmp_path / "Jane Doe/P0/Doe J.nii").touch()
+    rows = ["A,Jane Doe/P0/Doe J.nii,", "B,Jane Doe/P0/ct.nii.gz,Doe.nii", "C,,", "D,Jane Doe,"]
+    (tmp_path / "Doe.csv").write_text("\n".join(["case,image,reference", *rows]))
+    with ThreadPoolExecutor(1) as executor:
+        assert len(batch.run("spine", tmp_path / "Doe.csv", tmp_path / "out", executor=executor).failed) == 4
+    page = (tmp_path / "out/index.html").read_text("utf-8")
+    assert "Doe" not in page
+    assert "… is cut short" in page
+    assert "Doe J.nii" in summary(tmp_path / "out")["A"]["cause"]
+
+
+def test_a_log_gets_the_causes_first_and_then_some_progress(cases, tmp_path, capsys):
+    (cases / "empty").mkdir()
+    main(command(cases, tmp_path / "out", "--workers=1"))
+    lines = capsys.readouterr().err.splitlines()
+    assert lines[0].startswith("empty: ")
+    assert [line.partition("left  ")[2] for line in lines[1:]] == [f"Finished {n} of 3 cases" for n in (1, 2)]
+
+
+def test_a_tilde_is_the_home_folder(cases, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(cases)
+    with ThreadPoolExecutor(1) as executor:
+        batch.run("spine", "~/cases", "~/out", prior=False, classes=2, executor=executor)
+    spine.open_result(tmp_path / "out/P0").save("~/copy")
+    assert (tmp_path / "copy/report.html").exists()

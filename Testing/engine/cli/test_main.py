@@ -90,3 +90,11 @@ def test_help_and_refusals_do_not_wait_for_heavy_imports(tmp_path, arguments, un
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "neurospine.cli.main" in imported
     assert not imported & unwanted
+
+
+@pytest.mark.parametrize("command", [["evaluate", "."], ["batch", "spine", "-o", "x"], ["brain", "x", "-o"]])
+def test_a_path_that_the_system_refuses_gets_one_line(tmp_path, monkeypatch, capsys, command):
+    monkeypatch.chdir(tmp_path)
+    assert run(*command, "n" * 300) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "too long" in line
