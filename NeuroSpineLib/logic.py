@@ -232,7 +232,7 @@ class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
     def start_evaluation(self, result: Any, reference: Any, **options: Any) -> Job:
         if result is reference and result is not None:
             raise InputError("The result and the reference are the same node. Choose two.")
-        sides = [self.result(n) if self._made(n) else comparison.labelling_of(n) for n in (result, reference)]
+        sides = [self.result(n) if self.made(n) else comparison.labelling_of(n) for n in (result, reference)]
         call = partial(evaluate, *sides, **options)
         return background.worker().submit(call, "Comparing", then=self._add_disagreement)
 
@@ -250,9 +250,12 @@ class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
 
     def nodes(self, segmentation: Any = None) -> ResultNodes:
         segmentation = segmentation or self.selected
-        if not self._made(segmentation):
+        if not self.made(segmentation):
             raise InputError(f"Give a segmentation node that {self.moduleName} has made.")
         return ResultNodes(segmentation)
+
+    def made(self, node: Any) -> bool:
+        return any(nodes.segmentation is node for nodes in self.results())
 
     def _add_reopened(self, result: TaskResult) -> Any:
         inputs = dict.fromkeys(result.provenance.inputs)
@@ -265,9 +268,6 @@ class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
             )
             result = replace(result, run_notes=(*result.run_notes, note))
         return self.add_result(replace(result, images={}), inputs, None)
-
-    def _made(self, node: Any) -> bool:
-        return any(nodes.segmentation is node for nodes in self.results())
 
     def _add_disagreement(self, evaluation: Evaluation) -> Evaluation:
         if self.disagreement:

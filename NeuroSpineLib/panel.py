@@ -11,7 +11,7 @@ from neurospine.networks import Device
 from NeuroSpineLib import background
 from NeuroSpineLib.logic import ModuleLogic
 from NeuroSpineLib.module import DISCLAIMER
-from NeuroSpineLib.scene import volumes
+from NeuroSpineLib.scene import views, volumes
 from NeuroSpineLib.widgets import controls
 from NeuroSpineLib.widgets.batch_section import BatchSection
 from NeuroSpineLib.widgets.evaluation_section import EvaluationSection
@@ -36,6 +36,7 @@ class ModulePanel(slicer.util.VTKObservationMixin, ABC, Generic[Logic]):
         self.logic = logic
         self._fields: list[NodeField] = []
         self._scans: list[Any] = []
+        self._in_editor: Any = None
         self.scene_was_opened = True
         """True in the first `on_scene_changed` for a scene, whose saved choices are then to be kept."""
         self._warming: Job | None = None
@@ -161,16 +162,27 @@ class ModulePanel(slicer.util.VTKObservationMixin, ABC, Generic[Logic]):
     def _refresh(self) -> None:
         if slicer.mrmlScene.IsBatchProcessing():
             return
-        parameters = self.logic.getParameterNode()
-        for event in (parameters.ReferenceAddedEvent, parameters.ReferenceModifiedEvent):
-            if not self.hasObserver(parameters, event, self._refreshing.ask):
-                self.addObserver(parameters, event, self._refreshing.ask)
+        self._watch_references(self.logic.getParameterNode())
+        self._follow_segment_editor()
         for field in self._fields:
             field.refresh()
         self.results.refresh()
         self.evaluation.refresh()
         self.on_scene_changed()
         self.scene_was_opened = False
+
+    def _watch_references(self, node: Any) -> None:
+        for event in (node.ReferenceAddedEvent, node.ReferenceModifiedEvent):
+            if not self.hasObserver(node, event, self._refreshing.ask):
+                self.addObserver(node, event, self._refreshing.ask)
+
+    def _follow_segment_editor(self) -> None:
+        """A result can reach the editor without the Edit button. The mode is set once, as it arrives."""
+        if settings := views.segment_editor_settings():
+            self._watch_references(settings)
+            before, self._in_editor = self._in_editor, settings.GetSegmentationNode()
+            if self._in_editor is not before and self.logic.made(self._in_editor):
+                views.allow_overlap(settings, self.logic.segments_overlap)
 
     def _on_scene_closed(self, *_: object) -> None:
         self.job_bar.say("")

@@ -113,7 +113,10 @@ class ResultNodes:
         """The part with this key, added if there is none."""
         node = self.parts().get(key)
         if node is None:
+            being_placed = _markup_being_placed()
             node = slicer.mrmlScene.AddNewNodeByClass(class_name, name)
+            if being_placed:  # Slicer sends the next click to the newest markup.
+                slicer.modules.markups.logic().SetActiveList(being_placed)
             self.adopt(key, node)
         node.SetName(name)
         return node
@@ -154,6 +157,16 @@ class ResultNodes:
 
     def _displayable_parts(self) -> list[Any]:
         return [node for node in self.parts().values() if node.IsA("vtkMRMLDisplayableNode")]
+
+
+def _markup_being_placed() -> Any:
+    application = slicer.app.applicationLogic()
+    interaction, node_id = (
+        application.GetInteractionNode(),
+        application.GetSelectionNode().GetActivePlaceNodeID(),
+    )
+    is_placing = node_id and interaction.GetCurrentInteractionMode() == interaction.Place
+    return slicer.mrmlScene.GetNodeByID(node_id) if is_placing else None
 
 
 def _checksum(masks: Iterable[tuple[str, Mask]]) -> dict[str, int]:

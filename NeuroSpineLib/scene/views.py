@@ -42,10 +42,18 @@ def frame_in_3d(
 
 
 def open_segment_editor(segmentation: Any, volume: Any, *, overlapping: bool) -> None:
-    """By default the editor takes painted voxels out of other segments, which would hollow nested ones."""
     slicer.util.selectModule("SegmentEditor")
     editor = slicer.util.getModuleWidget("SegmentEditor").editor
     editor.setSegmentationNode(segmentation)
     editor.setSourceVolumeNode(volume)
-    settings = editor.mrmlSegmentEditorNode()
+    allow_overlap(editor.mrmlSegmentEditorNode(), overlapping)
+
+
+def segment_editor_settings() -> Any:
+    """None until the Segment Editor has been opened."""
+    return slicer.mrmlScene.GetSingletonNode("SegmentEditor", "vtkMRMLSegmentEditorNode")
+
+
+def allow_overlap(settings: Any, overlapping: bool) -> None:
+    """By default the editor takes painted voxels out of other segments, which would hollow nested ones."""
     settings.SetOverwriteMode(settings.OverwriteNone if overlapping else settings.OverwriteAllSegments)

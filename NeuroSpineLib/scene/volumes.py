@@ -41,6 +41,10 @@ class Voxels:
         return self.grid.image, (self.array,)
 
 
+_resampled: dict[tuple[str, str], Voxels] = {}
+"""Warped volumes, by their IDs and states."""
+
+
 def voxels_of(volume: Any) -> Any:
     """A volume as `Voxels`, under its parent transform. Pass it wherever the engine takes an image."""
     if not isinstance(volume, slicer.vtkMRMLScalarVolumeNode):
@@ -116,6 +120,27 @@ def _matrix(getter: Any) -> Matrix:
 
 
 def _warped(volume: Any) -> Voxels:
+    """Remembered, as it takes seconds and every edit needs it. Slicer warps any tilted or uneven series."""
+    for node_id, state in list(_resampled):
+        if not (node := slicer.mrmlScene.GetNodeByID(node_id)) or _state(node) != state:
+            del _resampled[node_id, state]
+    key = volume.GetID(), _state(volume)
+    if key not in _resampled:
+        _resampled[key] = _resample(volume)
+    return _resampled[key]
+
+
+def _state(volume: Any) -> str:
+    """Changes with the voxels, their geometry or any transform above them, but not with the display."""
+    image, parent = volume.GetImageData(), volume.GetParentTransformNode()
+    state = [image and image.GetMTime(), _matrix(volume.GetIJKToRASMatrix).tolist()]
+    while parent:
+        state.append((parent.GetID(), parent.GetTransformToWorldMTime()))
+        parent = parent.GetParentTransformNode()
+    return repr(state)
+
+
+def _resample(volume: Any) -> Voxels:
     image = slicer.vtkOrientedImageData()
     image.ShallowCopy(volume.GetImageData())
     image.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(_matrix(volume.GetIJKToRASMatrix)))

@@ -25,6 +25,7 @@ class NodeField(slicer.util.VTKObservationMixin):
         self.refresh()
         selector.connect("currentNodeChanged(vtkMRMLNode*)", self._on_selected)
         self.addObserver(slicer.mrmlScene, slicer.mrmlScene.NodeAboutToBeRemovedEvent, self._on_removing)
+        self.addObserver(slicer.mrmlScene, slicer.mrmlScene.StartImportEvent, self._on_importing)
 
     @property
     def node(self) -> Any:
@@ -49,6 +50,10 @@ class NodeField(slicer.util.VTKObservationMixin):
         self.node = node
         if self._on_chosen:
             self._on_chosen()
+
+    def _on_importing(self, *_: object) -> None:
+        """The selector drops its choice when an import ends, which would undo the imported scene's."""
+        self._show(None)
 
     @vtk.calldata_type(vtk.VTK_OBJECT)
     def _on_removing(self, _scene: Any, _event: str, node: Any) -> None:

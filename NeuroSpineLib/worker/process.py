@@ -1,6 +1,7 @@
 """Starting and ending the worker process, and saying why it died."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from NeuroSpineLib.worker import FOLDER_VARIABLE, JobError
 
 _SERVER = Path(__file__).with_name("server.py")
 _LOG_TAIL_BYTES = 20_000
+_LAUNCHERS_REMARK = re.compile(r"error: \[.*\] exit abnormally.*")
 
 
 def hidden_console() -> dict[str, Any]:
@@ -53,7 +55,7 @@ class WorkerProcess:
         with self._log.open("rb") as log:
             log.seek(max(self._log_start, self._log.stat().st_size - _LOG_TAIL_BYTES))
             output = log.read().decode(errors="replace").strip()
-        before, fatal, after = output.partition("Fatal Python error: ")
+        before, fatal, after = _LAUNCHERS_REMARK.sub("", output).partition("Fatal Python error: ")
         last_words = before.strip().splitlines()[-1:] + (after.splitlines()[:1] if fatal else [])
         cause = ". ".join(last_words) or "It gave no reason, as happens when the system runs out of memory"
         message = f"The computation stopped unexpectedly (exit code {self._process.returncode}): {cause}"

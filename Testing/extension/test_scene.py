@@ -71,6 +71,32 @@ def test_a_volume_under_a_warp_is_resampled_to_where_it_is_shown(scene):
     assert Mask.from_array(warped.array > 50, warped.grid).centre_ras == pytest.approx(expected, abs=0.1)
 
 
+def test_a_warped_volume_is_resampled_again_only_when_it_or_its_warp_changes(scene):
+    volume = volumes.add_volume(Grid(SHAPE[::-1]).image(random_voxels()), "Scan")
+    user.add_warp((30, 0, 0), volume)
+    first = volumes.voxels_of(volume)
+    assert volumes.voxels_of(volume) is first
+
+    slicer.util.arrayFromVolume(volume)[:] = 7
+    slicer.util.arrayFromVolumeModified(volume)
+    assert volumes.voxels_of(volume).array.max() == 7
+
+    def centre():
+        return volumes.voxels_of(volume).grid.corners_ras().mean(0)
+
+    start = centre()
+    volume.SetOrigin(0, 10, 0)
+    assert centre() - start == pytest.approx((0, 10, 0), abs=1)
+    lift = np.eye(4)
+    lift[2, 3] = 20
+    parent = user.add_transform(lift, volume.GetParentTransformNode())
+    assert centre() - start == pytest.approx((0, 10, 20), abs=1)
+    parent.Inverse()
+    assert centre() - start == pytest.approx((0, 10, -20), abs=1)
+    volume.GetParentTransformNode().SetAndObserveTransformNodeID(None)
+    assert centre() - start == pytest.approx((0, 10, 0), abs=1)
+
+
 def test_only_the_box_around_a_point_is_sent(scene):
     grid = Grid((40, 40, 40))
     whole = volumes.voxels_of(volumes.add_volume(grid.image(np.ones(grid.shape, np.int16)), "Scan"))

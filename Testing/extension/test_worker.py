@@ -97,6 +97,7 @@ def test_a_flood_of_bytes_that_are_not_text_does_not_block_the_worker(worker):
     [
         (partial(jobs.die, b"libgomp: out of threads"), "libgomp: out of threads"),
         (jobs.segfault, "Segmentation"),
+        (partial(signal.raise_signal, signal.SIGKILL), "out of memory"),
     ],
 )
 def test_a_crash_shows_its_cause_and_the_next_job_runs(worker, crash, cause):

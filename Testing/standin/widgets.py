@@ -52,7 +52,8 @@ class qMRMLSegmentEditorWidget(qMRMLWidget):
 class qMRMLNodeComboBox(QtWidgets.QWidget, Declared):
     """Lists the scene's nodes of some types. Without a None item, the first node selects itself.
 
-    As in any QComboBox, when the current item is removed its neighbour takes its place.
+    As in any QComboBox, when the current item is removed its neighbour takes its place. The list is made
+    afresh at the end of an import, which drops the choice.
     """
 
     def __init__(self, parent=None):
@@ -73,6 +74,7 @@ class qMRMLNodeComboBox(QtWidgets.QWidget, Declared):
     def setMRMLScene(self, scene):
         self.scene = scene
         scene.AddObserver(scene.NodeAboutToBeRemovedEvent, self.on_removing, -10)
+        scene.AddObserver(scene.EndImportEvent, lambda *_: self.setCurrentNode(None))
         for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent):
             scene.AddObserver(event, self.on_scene_changed, 10)
         self.setEnabled(True)

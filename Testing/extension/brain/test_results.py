@@ -218,3 +218,38 @@ def test_a_tumour_free_result_says_so_and_can_be_painted_in(panel, scan):
     assert panel.results.headline.text == "No tumour was found."
     user.paint(node, "ET", scan, ball(LARGE, 10))
     assert whole_tumour_ml(panel) == pytest.approx(4.2, abs=0.1)
+
+
+def test_a_scene_opened_on_top_of_another_keeps_its_choices(panel, scan, segmentation, tmp_path):
+    user.save_scene(tmp_path / "scene.mrb")
+    user.open_scene(tmp_path / "scene.mrb")
+    user.wait_until_idle()
+    opened = panel.results.field.selector.currentNode()
+    assert opened not in (None, segmentation)
+    assert opened.GetDisplayVisibility()
+    assert panel.sequences["t1c"].selector.currentNode() is panel.logic.nodes(opened).volume()
+
+
+def test_a_segment_editor_opened_from_the_toolbar_keeps_the_regions_nested(scene, panel, segmentation):
+    editor = slicer.vtkMRMLSegmentEditorNode()
+    editor.SetSingletonTag("SegmentEditor")
+    editor = scene.AddNode(editor)
+    editor.SetAndObserveSegmentationNode(scene.AddNewNodeByClass("vtkMRMLSegmentationNode"))
+    user.wait_until_idle()
+    assert editor.GetOverwriteMode() == editor.OverwriteAllSegments
+    editor.SetAndObserveSegmentationNode(segmentation)
+    user.wait_until_idle()
+    assert editor.GetOverwriteMode() == editor.OverwriteNone
+
+    editor.SetOverwriteMode(editor.OverwriteVisibleSegments)
+    panel.logic.update()
+    user.wait_until_idle()
+    assert editor.GetOverwriteMode() == editor.OverwriteVisibleSegments
+
+
+def test_a_result_that_arrives_does_not_take_the_click_that_is_being_placed(scene, panel, scan, segmentation):
+    points = scene.AddNewNodeByClass("vtkMRMLMarkupsFiducialNode")
+    slicer.app.applicationLogic().GetInteractionNode().SwitchToSinglePlaceMode()
+    panel.logic.add_result(panel.logic.result(), {"t1c": scan}, np.eye(4))
+    user.click_in_view((1, 2, 3))
+    assert points.GetNumberOfControlPoints() == 1
