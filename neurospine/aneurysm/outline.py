@@ -16,8 +16,9 @@ from neurospine.images import Grid, Mask, Point, format_point, resample
 from neurospine.images.grid import Floats
 
 _NECK_VIEW_VOXELS = 48
-_MIN_SHARE_OUTSIDE_ARTERY = 0.22
-_SURE_CHANCE, _SECOND_OPENING_SHARE = 0.86, 0.5
+_MIN_SHARE_OUTSIDE_ARTERY, _MAX_SHARE_OF_A_BEND = 0.22, 0.7
+_SURE_CHANCE = 0.86
+_SECOND_OPENING_SHARE, _OPENING_SHARE_OF_BORDER = 0.5, 0.08
 _MIN_CUT_SAC_WIDENING = 1.15
 _MAX_LOWERING_MM = 0.8
 _MIN_WALL_SLACK_MM = 0.5
@@ -61,15 +62,19 @@ def _stands_out(found: Outline, sighting: Sighting) -> bool:
     Little of that lies outside the artery's tube, or else the network is unsure and it is open at both ends.
     """
     seen, view = sighting.sac, sighting.close
-    if found.sac.volume_mm3 <= _MIN_SHARE_OUTSIDE_ARTERY * seen.volume_mm3:
+    share = found.sac.volume_mm3 / seen.volume_mm3
+    if share <= _MIN_SHARE_OUTSIDE_ARTERY:
         return False
     is_sure = view.sac_chance[seen.box][seen.voxels].mean() > _SURE_CHANCE
-    return is_sure or not (_opens_twice(seen, view.lumen) or _opens_twice(found.sac, found.lumen))
+    is_bend = share < _MAX_SHARE_OF_A_BEND and _opens_twice(seen, view.lumen)
+    return is_sure or not (is_bend or _opens_twice(found.sac, found.lumen))
 
 
 def _opens_twice(sac: Mask, lumen: Mask) -> bool:
-    openings = touching(sac, lumen - sac).parts()
-    return len(openings) > 1 and openings[1].count > _SECOND_OPENING_SHARE * openings[0].count
+    """Whether two openings are alike, and too large to be places where a dome merely touches a vessel."""
+    first, second, *_ = *(opening.count for opening in touching(sac, lumen - sac).parts()), 0, 0
+    border = sac.count - np.count_nonzero(ndimage.binary_erosion(sac.voxels))
+    return bool(second > max(_SECOND_OPENING_SHARE * first, _OPENING_SHARE_OF_BORDER * border))
 
 
 def _is_cut_off_vessel(found: Outline) -> bool:
