@@ -11,6 +11,7 @@ from neurospine.images.read import is_image_file
 from neurospine.results import read_record
 from neurospine.results.corrections import current_outlines
 from neurospine.results.folder import RECORD_FILE, file_checksum
+from neurospine.training.settings import Settings
 
 # The files of a case that are not its scan, and the words by which each is known.
 ROLES = {
@@ -30,6 +31,10 @@ class Case:
     files: Mapping[str, Path]
     inputs: Mapping[str, str]
 
+    @property
+    def labelled(self) -> bool:
+        return "labels" in self.files or {"lumen", "sac"} <= self.files.keys()
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -37,61 +42,67 @@ class Dataset:
 
     training: Sequence[Case]
     validation: Sequence[Case]
+    unlabelled: Sequence[Case]
     notes: Sequence[str]
 
     def fingerprint(self) -> str:
         """Changes when a case is added, removed or relabelled, and gives nothing about them away."""
         groups = self.training, self.validation
         sums = [[file_checksum(path) for case in group for path in case.files.values()] for group in groups]
-        return hashlib.sha256(repr(sums).encode()).hexdigest()
+        return hashlib.sha256(repr((sums, len(self.unlabelled))).encode()).hexdigest()
 
 
-def find_dataset(task: str, data: Path, validation_share: float, seed: int) -> Dataset:
+def find_dataset(task: str, data: Path, settings: Settings) -> Dataset:
     """The cases under `data`. Subfolders named `train` and `validation` are the split, if both exist."""
     if not data.is_dir():
         raise InputError(f"{data} is not a folder. Give the folder that holds a folder for each patient.")
-    notes: list[str] = []
     named = {path.name.lower(): path for path in data.iterdir() if path.is_dir()}
-    if {"train", "validation"} <= named.keys():
-        training, validation = (_cases(task, named[name], notes) for name in ("train", "validation"))
-        for patient in _patients([*training, *validation]):
-            if any(case in training for case in patient) and any(case in validation for case in patient):
-                raise InputError(f"{patient[0].patient} is in both train and validation. Keep it in one.")
-        return Dataset(training, validation, notes)
-    patients = _patients(_cases(task, data, notes))
-    if validation_share and len(patients) < 2:
+    roots = [named["train"], named["validation"]] if {"train", "validation"} <= named.keys() else [data]
+    notes: list[str] = []
+    found = [_cases(task, root, settings.method == "shape-aware", notes) for root in roots]
+    patients = _patients([case for cases in found for case in cases])
+    if len(found) == 2:
+        held_out = [patient for patient in patients if any(case in found[1] for case in patient)]
+        if shared := [case for patient in held_out for case in patient if case in found[0]]:
+            raise InputError(f"{shared[0].patient} is in both train and validation. Keep it in one.")
+    else:
+        held_out = _held_out([cases for cases in patients if any(c.labelled for c in cases)], data, settings)
+    kept = [case for patient in patients if patient not in held_out for case in patient]
+    kept.sort(key=lambda case: case.folder)
+    return Dataset(
+        training=[case for case in kept if case.labelled],
+        validation=[case for patient in held_out for case in patient if case.labelled],
+        unlabelled=[case for case in kept if not case.labelled],
+        notes=notes,
+    )
+
+
+def _held_out(patients: list[list[Case]], data: Path, settings: Settings) -> list[list[Case]]:
+    """Chosen by a hash, so that adding a patient moves few others."""
+    if not settings.validation:
+        return []
+    if len(patients) < 2:
         raise InputError(
             f"{data} holds one patient, so none can be held out. Add more, or set the validation share to 0."
         )
-    # By a hash, so that adding a patient moves few others.
-    patients.sort(key=lambda cases: hashlib.sha256(f"{seed} {cases[0].patient}".encode()).digest())
-    held_out = (
-        min(max(1, round(validation_share * len(patients))), len(patients) - 1) if validation_share else 0
-    )
-    training, validation = (
-        [c for cases in part for c in cases] for part in (patients[held_out:], patients[:held_out])
-    )
-    return Dataset(sorted(training, key=lambda case: case.folder), validation, notes)
+    patients.sort(key=lambda cases: hashlib.sha256(f"{settings.seed} {cases[0].patient}".encode()).digest())
+    return patients[: min(max(1, round(settings.validation * len(patients))), len(patients) - 1)]
 
 
-def _cases(task: str, root: Path, notes: list[str]) -> list[Case]:
+def _cases(task: str, root: Path, unlabelled_too: bool, notes: list[str]) -> list[Case]:
     cases, left_out = [], []
     for folder in _folders(root):
         patient = _VISIT.sub("", (folder.relative_to(root).parts or [root.name])[0].lower())
-        found = (
-            _result(task, folder, patient)
-            if (folder / RECORD_FILE).exists()
-            else _plain(task, folder, patient)
-        )
-        if isinstance(found, Case):
+        found = (_result if (folder / RECORD_FILE).exists() else _plain)(task, folder, patient)
+        if isinstance(found, Case) and (found.labelled or unlabelled_too):
             cases.append(found)
         elif found:
-            left_out.append(f"{folder} was left out: {found}.")
-    if not cases:
-        cause = (
-            left_out[0] if left_out else "Give each patient a folder with the scans and a file named labels."
-        )
-        raise InputError(f"{root} holds no labelled {task} case. {cause}")
+            left_out.append(
+                f"{folder} was left out: {found if isinstance(found, str) else 'it has no labels'}."
+            )
+    if not any(case.labelled for case in cases):
+        advice = "Give each patient a folder with the scans and a file named labels."
+        raise InputError(f"{root} holds no labelled {task} case. {left_out[0] if left_out else advice}")
     notes += left_out
     return cases
 
@@ -107,8 +118,8 @@ def _folders(folder: Path) -> Iterator[Path]:
             yield from _folders(path)
 
 
-def _plain(task: str, folder: Path, patient: str) -> Case | str | None:
-    """The case in a folder of images, or why there is none, or None if it holds no image."""
+def _plain(task: str, folder: Path, patient: str) -> Case | None:
+    """The case in a folder, if it holds any image."""
     images = sorted(path for path in folder.iterdir() if is_image_file(path))
     files: dict[str, Path] = {}
     for path in images:
@@ -119,9 +130,7 @@ def _plain(task: str, folder: Path, patient: str) -> Case | str | None:
             if role in files:
                 raise InputError(f"{files[role]} and {path.name} are both named as {role}. Keep one there.")
             files[role] = path
-    if "labels" in files or {"lumen", "sac"} <= files.keys():
-        return Case(folder, patient, files, {})
-    return "it has no labels" if images else None
+    return Case(folder, patient, files, {}) if images else None
 
 
 def _result(task: str, folder: Path, patient: str) -> Case | str:

@@ -32,3 +32,18 @@ def hard_dice(logits: Tensor, target: Tensor, weight: Tensor) -> Tensor:
     true = (target > 0.5) & (weight > 0)
     total = found.sum(SPACE) + true.sum(SPACE)
     return torch.where(total > 0, 2 * (found & true).sum(SPACE) / total, 1.0)
+
+
+def surface_voxels(share: Tensor) -> Tensor:
+    """1 in the voxel nearest to each vertex of the marching-cubes surface at one half.
+
+    Those vertices lie where the share, interpolated between two neighbours, crosses one half.
+    """
+    above, marked = share - 0.5, torch.zeros_like(share, dtype=torch.bool)
+    for axis in -3, -2, -1:
+        pairs = share.shape[axis] - 1
+        here, there = above.narrow(axis, 0, pairs), above.narrow(axis, 1, pairs)
+        crossed, nearer = (here > 0) != (there > 0), here.abs() - there.abs()
+        marked.narrow(axis, 0, pairs).logical_or_(crossed & (nearer <= 0))
+        marked.narrow(axis, 1, pairs).logical_or_(crossed & (nearer >= 0))
+    return marked.float()

@@ -1,6 +1,6 @@
 """Write what a run made: the weights, their description, a card and the curves."""
 
-import shutil
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +10,7 @@ import numpy as np
 from safetensors.torch import save
 from torch import Tensor
 
-from neurospine.networks.model import CARD_FILE, DESCRIPTION_FILE, WEIGHTS_FILE, Model
+from neurospine.networks.model import CARD_FILE, DESCRIPTION_FILE, MODEL_FORMAT, WEIGHTS_FILE, Model
 from neurospine.reports import Table, number
 from neurospine.reports.markup import tag
 from neurospine.training.loop import History
@@ -59,7 +59,8 @@ class TrainedModel:
         save_weights(state, self.folder / WEIGHTS_FILE)
         (self.folder / CURVES_FILE).write_text(self._curves(), "utf-8")
         (self.folder / CARD_FILE).write_text(self._card(), "utf-8")
-        shutil.copyfile(self.start.folder / DESCRIPTION_FILE, self.folder / DESCRIPTION_FILE)
+        shape = {key: getattr(self.start, key) for key in ("name", "inputs", "outputs", "filters")}
+        (self.folder / DESCRIPTION_FILE).write_text(json.dumps({"format": MODEL_FORMAT, **shape}) + "\n")
 
     def _card(self) -> str:
         settings, start = self.settings, self.start
@@ -69,7 +70,7 @@ class TrainedModel:
             "Outputs": ", ".join(start.outputs),
             "Started from": origin,
             "Run": f"{self.history.seconds / 60:.1f} min on {self.device}, neurospine {__version__}",
-            "Settings": f"rate {settings.peak_rate:g}, seed {settings.seed}; the rest are in training.json",
+            "Settings": f"{settings.method} method, rate {settings.peak_rate:g}; more in training.json",
         }
         terms = "Its terms are those of your data" + (
             "."

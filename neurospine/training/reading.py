@@ -28,7 +28,7 @@ _LARGEST_ATLAS_ML = 40
 
 
 def read_case(task: str, case: Case, convention: str = "brats", device: Device = "auto") -> Scans:
-    """`convention` is that of a glioma's label values."""
+    """`convention` is that of a glioma's label values. A brain without labels gets empty ones."""
     images = {role: open_scan(path, role).image for role, path in case.files.items() if role != "labels"}
     scans: Mapping[str, Scan]
     if task == "brain":
@@ -46,6 +46,8 @@ def read_case(task: str, case: Case, convention: str = "brats", device: Device =
         labelling = open_labelling(case.files["labels"], "the labels")
         masks = _glioma(labelling, convention) if task == "brain" else _by_value(task, labelling)
         images["labels"] = _label_map(masks, labelling, next(iter(scans.values()), None))
+    elif task == "brain":
+        images["labels"] = images["brain"] * 0
     return images | {role: scan.image for role, scan in scans.items()}
 
 

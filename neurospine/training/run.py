@@ -2,8 +2,9 @@
 
 import functools
 import json
-from collections.abc import Sequence
-from dataclasses import asdict
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,13 +14,15 @@ from neurospine.networks import Device, Model, Runner, choose_models
 from neurospine.networks.model import DESCRIPTION_FILE
 from neurospine.progress import Progress, silent
 from neurospine.results import check_destination
-from neurospine.training.dataset import Dataset, find_dataset
-from neurospine.training.settings import NETWORKS, Settings
+from neurospine.training.dataset import find_dataset
+from neurospine.training.settings import METHOD_TASKS, NETWORKS, Settings
 
 if TYPE_CHECKING:
     from neurospine.training.model_folder import TrainedModel
 
 PLAN_FILE, CHECKPOINT_FILE = "training.json", "checkpoint.pt"
+EDGE_NETWORK = Model(Path(), "ct-edges", ("ct",), ("edge",), filters=(8, 16, 24), sha256="")
+"""The shape of the one network that has no shipped weights."""
 
 
 class Run:
@@ -40,13 +43,17 @@ class Run:
         name = "brain-refine" if network == "brain" else network
         if name not in NETWORKS:
             raise InputError(f"There is no network {network!r}. Choose brain, {', '.join(NETWORKS)}.")
-        self.settings, self.output, self.task = settings or Settings(), Path(output), name.partition("-")[0]
+        self.settings, self.output, self.task = settings or Settings(), Path(output), NETWORKS[name]
+        if (only := METHOD_TASKS[self.settings.method]) not in (None, self.task):
+            raise InputError(f"The method {self.settings.method} is for {only} only. Choose another.")
+        if name == EDGE_NETWORK.name:
+            self.settings = replace(self.settings, from_scratch=True)
         if models and self.settings.from_scratch:
-            raise InputError("A run cannot start both from scratch and from a model. Choose one.")
-        self.start: Model = choose_models([name], models)[0]
-        self.dataset: Dataset = find_dataset(
-            self.task, Path(data), self.settings.validation, self.settings.seed
-        )
+            raise InputError(
+                f"This run trains {name} from scratch, so it cannot start from a model. Leave it out."
+            )
+        self.start = EDGE_NETWORK if name == EDGE_NETWORK.name else choose_models([name], models)[0]
+        self.dataset = find_dataset(self.task, Path(data), self.settings)
         self._plan: dict[str, Any] = asdict(self.settings) | {
             "starting model": self.start.sha256,
             "data": self.dataset.fingerprint(),
@@ -59,29 +66,35 @@ class Run:
         else:
             check_destination(self.output)
 
-    def train(self, device: Device = "auto", progress: Progress = silent) -> "TrainedModel":
+    def train(
+        self,
+        device: Device = "auto",
+        progress: Progress = silent,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> "TrainedModel":
         """Train, and write the model folder. Whatever stops this loses at most half a minute of training."""
         progress(0, "Reading the cases")
         place = Runner(device).device
         import torch
 
         from neurospine.networks import unet
-        from neurospine.training.loop import Trainer
+        from neurospine.training.loop import Supply, Trainer, seeded
         from neurospine.training.model_folder import TrainedModel
         from neurospine.training.reading import read_case
         from neurospine.training.recipes import RECIPES
 
         settings, kind, where = self.settings, RECIPES[self.start.name], torch.device(place)
-        training, validation = (
-            [functools.partial(read_case, self.task, case, settings.convention, device) for case in cases]
-            for cases in (self.dataset.training, self.dataset.validation)
-        )
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(settings.seed)
+        groups = self.dataset.validation, self.dataset.training, self.dataset.unlabelled
+        read = functools.partial(read_case, self.task, convention=settings.convention, device=device)
+        with seeded(settings.seed):
             network = (unet.build if settings.from_scratch else unet.load)(self.start)
         try:
-            held_out = kind(validation, where) if validation else None
-            trainer = Trainer(network, kind(training, where), held_out, settings, where)
+            held_out, training, unlabelled = (
+                kind([functools.partial(read, case) for case in cases], where) if cases else None
+                for cases in groups
+            )
+            assert training
+            trainer = Trainer(network, Supply(training, held_out, unlabelled), settings, where, clock)
             self.output.mkdir(parents=True, exist_ok=True)
             (self.output / PLAN_FILE).write_text(json.dumps(self._plan, indent=2) + "\n")
             trainer.run(self.output / CHECKPOINT_FILE, progress)
@@ -89,7 +102,7 @@ class Run:
             raise InputError(
                 "The GPU's memory is full. Use a smaller batch, fewer cases or the CPU."
             ) from error
-        counts = len(training), len(validation)
+        counts = len(self.dataset.training), len(self.dataset.validation)
         model = TrainedModel(self.output, self.start, settings, kind.regions, trainer.history, counts, place)
         model.save(trainer.best_state)
         (self.output / CHECKPOINT_FILE).unlink()

@@ -7,7 +7,16 @@ from neurospine.errors import InputError
 from neurospine.evaluation.conventions import GLIOMA_CONVENTIONS
 from neurospine.networks import SIDE_MULTIPLE
 
-NETWORKS = "brain-refine", "brain-locate", "aneurysm", "spine"
+NETWORKS = {
+    "brain-refine": "brain",
+    "brain-locate": "brain",
+    "aneurysm": "aneurysm",
+    "spine": "spine",
+    "ct-edges": "spine",
+}
+"""Each network's task."""
+METHOD_TASKS = {"plain": None, "deep-supervision": None, "shape-aware": "brain", "mesh-edges": "aneurysm"}
+"""The one task that a method is for, if it is not for all."""
 DEFAULT_MINUTES = 10.0
 
 FINE_TUNING_RATE, SCRATCH_RATE = 2e-4, 2e-3
@@ -23,6 +32,7 @@ class Settings:
     names a glioma's label values; `brats` tells the year from them.
     """
 
+    method: str = "plain"
     steps: int | None = None
     minutes: float | None = None
     from_scratch: bool = False
@@ -36,6 +46,10 @@ class Settings:
     convention: str = "brats"
 
     def __post_init__(self) -> None:
+        if self.method not in METHOD_TASKS:
+            raise InputError(f"There is no method {self.method!r}. Choose {', '.join(METHOD_TASKS)}.")
+        if self.compile and self.method == "shape-aware":
+            raise InputError("Shape-aware training cannot be compiled. Leave that out.")
         for name in "steps", "minutes", "rate", "batch":
             value = getattr(self, name)
             if value is not None and not 0 < value < math.inf:

@@ -7,6 +7,8 @@ import SimpleITK as sitk
 
 from neurospine import brain
 from neurospine.images import Grid
+from neurospine.training import Settings
+from neurospine.training.dataset import find_dataset
 
 
 @functools.cache
@@ -36,3 +38,7 @@ def spine(with_ct=True):
         labels[low : low + 12, 12:28, 10:30] = value
     ct = {"ct": grid.image((labels > 0) * np.int16(400) + np.int16(20))} if with_ct else {}
     return ct | {"labels": grid.image(labels)}
+
+
+def dataset_in(task, data, validation, seed, method="plain"):
+    return find_dataset(task, data, Settings(validation=validation, seed=seed, method=method))

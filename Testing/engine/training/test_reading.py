@@ -9,16 +9,16 @@ from neurospine.errors import InputError
 from neurospine.images import Grid, Mask, write_image
 from neurospine.results import Provenance, Segment
 from neurospine.results.seg_nrrd import write_segmentation
-from neurospine.training.dataset import find_dataset
 from neurospine.training.reading import read_case
 from Testing.data import sequences_of, write_images
 from Testing.engine.training import shapes
+from Testing.engine.training.shapes import dataset_in
 
 voxels = sitk.GetArrayFromImage
 
 
 def read_only_case(task, data):
-    (case,) = find_dataset(task, data, 0, 0).training
+    (case,) = dataset_in(task, data, 0, 0).training
     return read_case(task, case)
 
 
@@ -39,7 +39,7 @@ def result(tmp_path):
 def test_a_result_that_nobody_corrected_is_not_trained_on(result, tmp_path):
     result.save(tmp_path / "data" / "a")
     with pytest.raises(InputError, match="nobody has corrected it"):
-        find_dataset("brain", tmp_path / "data", 0, 0)
+        dataset_in("brain", tmp_path / "data", 0, 0)
 
 
 def test_results_corrected_in_the_panel_bring_their_scans_and_are_one_patient_if_they_share_them(
@@ -54,7 +54,7 @@ def test_results_corrected_in_the_panel_bring_their_scans_and_are_one_patient_if
     assert Mask.from_image(scans["brain"]).volume_ml == pytest.approx(true_ml, rel=0.05)
     corrected.save(tmp_path / "data" / "b")
     with pytest.raises(InputError, match="one patient"):
-        find_dataset("brain", tmp_path / "data", 0.5, 0)
+        dataset_in("brain", tmp_path / "data", 0.5, 0)
 
 
 @pytest.mark.parametrize("name", ["segmentation.seg.nrrd", "labels.nii.gz"])

@@ -41,7 +41,7 @@ def recipe(name, device=CPU):
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
-@pytest.mark.parametrize("name", RECIPES)
+@pytest.mark.parametrize("name", CASES)
 def test_samples_fit_the_network_nest_and_repeat_with_their_seed(name, device):
     model, device = shipped_model(name), torch.device(device)
     source = recipe(name) if device == CPU else recipe(name, device)
@@ -68,6 +68,12 @@ def test_the_locating_network_gets_the_input_that_inference_gives_it():
 def test_ct_is_scaled_as_at_inference():
     hu = np.linspace(-3000, 4000, 50, dtype=np.float32)
     np.testing.assert_allclose(scaled_ct(torch.from_numpy(hu)), spine_inputs.network_input(hu), rtol=1e-5)
+
+
+def test_the_edge_network_gets_the_z_scores_that_inference_gives_it():
+    hu = next(recipe("spine").examples(32)).image.sinh().numpy() * 250
+    edges = next(RECIPES["ct-edges"](CASES["spine"], CPU).examples(32))
+    np.testing.assert_allclose(edges.image, spine_inputs.edge_input(hu), atol=0.01)
 
 
 def test_a_click_is_drawn_as_at_inference():

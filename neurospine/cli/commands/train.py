@@ -22,10 +22,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         "task",
         metavar="TASK",
         type=str.lower,
-        help="brain (which is brain-refine), brain-locate, aneurysm or spine",
+        help="brain (which is brain-refine), brain-locate, aneurysm, spine or ct-edges",
     )
     add("data", metavar="DATA", type=Path, help="a folder with a folder for each patient")
     add("-o", "--output", metavar="OUT", type=Path, required=True, help="a new or empty folder for the model")
+    add("--method", type=str.lower, help="plain (the default), deep-supervision, shape-aware or mesh-edges")
     add("--minutes", type=float, help="how long to train (default: 10, unless --steps is given)")
     add("--steps", type=int, help="how many steps to train; unlike a time, this repeats exactly")
     add("--validation", metavar="SHARE", type=float, help="the share of patients to hold out (default: 0.2)")
@@ -53,7 +54,8 @@ def run(arguments: Namespace) -> int:
     settings = Settings(**{name: value for name, value in given.items() if value is not None})
     plan = Run(arguments.task, arguments.data, arguments.output, settings, arguments.models)
     if not arguments.quiet:
-        cases = f"Cases: {len(plan.dataset.training)} to train on, {len(plan.dataset.validation)} held out."
+        cases = f"Cases: {len(plan.dataset.training)} to train on, {len(plan.dataset.validation)} held out"
+        cases += f", {len(plan.dataset.unlabelled)} without labels." if plan.dataset.unlabelled else "."
         print(*plan.dataset.notes, cases + " Resuming the earlier run." * plan.resumes, sep="\n", flush=True)
     with progress_bar(hidden=arguments.quiet, time_left=True) as progress:
         model = plan.train(arguments.device, progress)

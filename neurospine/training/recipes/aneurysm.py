@@ -80,7 +80,7 @@ class Shape:
 class AneurysmRecipe(Recipe):
     regions = "lumen", "sac"
     gpu_batches = (Batch(64, 8),)
-    cpu_batch = Batch(64, 2)
+    cpu_batches = (Batch(64, 2),)
 
     def __init__(self, cases: Sequence[Loader], device: torch.device) -> None:
         self._shapes = [

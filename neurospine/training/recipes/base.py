@@ -38,9 +38,8 @@ class Recipe(ABC):
     """The nested regions that the network's first channels stand for."""
 
     gpu_batches: ClassVar[tuple[Batch, ...]]
+    cpu_batches: ClassVar[tuple[Batch, ...]]
     """The first is the usual batch. The others take turns with it once normalisation is frozen."""
-
-    cpu_batch: ClassVar[Batch]
 
     @abstractmethod
     def __init__(self, cases: Sequence[Loader], device: torch.device) -> None: ...

@@ -39,7 +39,7 @@ FOCUS_EMPHASIS, PLAQUE_EMPHASIS = 10, 4
 class LocateRecipe(Recipe):
     regions = "brain", "tumour"
     gpu_batches = Batch(96, 4), Batch(80, 4)
-    cpu_batch = Batch(80, 2)
+    cpu_batches = (Batch(80, 2),)
 
     def __init__(self, cases: Sequence[Loader], device: torch.device) -> None:
         self._studies = in_threads(lambda load: _read(load(), device), cases)

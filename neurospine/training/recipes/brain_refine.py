@@ -33,7 +33,7 @@ USUAL_CONTRAST = 0.25
 class RefineRecipe(Recipe):
     regions = "WT", "TC", "ET"
     gpu_batches = Batch(96, 4), Batch(48, 6), Batch(96, 4), Batch(32, 6)
-    cpu_batch = Batch(64, 2)
+    cpu_batches = Batch(64, 2), Batch(32, 6)
 
     def __init__(self, cases: Sequence[Loader], device: torch.device) -> None:
         self._studies = in_threads(lambda load: _read(load(), device), cases)

@@ -82,7 +82,7 @@ class Column:
 class SpineRecipe(Recipe):
     regions = "spine", "sacrum"
     gpu_batches = (Batch(96, 4),)
-    cpu_batch = Batch(64, 2)
+    cpu_batches = (Batch(64, 2),)
 
     def __init__(self, cases: Sequence[Loader], device: torch.device) -> None:
         self._columns = in_threads(lambda load: Column.read(load(), device), cases)

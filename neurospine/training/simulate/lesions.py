@@ -59,7 +59,7 @@ def graft_focus(
     box = (slice(None), *map(slice, corner, corner + box_side))
     matrix = pose(chance, step, ANY_ANGLE, flips=(0,), stretch=0.15)
     centre = (DONOR_SIDE - 1) / 2 + matrix @ (corner + (box_side - 1) / 2 - at)
-    softened = blur(torch.cat(_varied_focus(chance, donor)), chance.uniform(0.25, 0.6) * step)
+    softened = blur(torch.cat(_varied_focus(chance, donor)), chance.uniform(0.1, 0.55) * step)
     focus = View(box_side, centre, matrix).read(softened)
     opacity = ramp(blur(focus[4:5], chance.uniform(0.3, 1)), 0.05, chance.uniform(0.4, 0.9)) * room[box]
     images[box] = torch.lerp(images[box], focus[:4], opacity)

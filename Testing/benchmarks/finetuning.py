@@ -1,10 +1,10 @@
-"""Does fine-tuning adapt to a new contrast? `python -m Testing.engine.training.adaptation [MINUTES]`
+"""Fine-tuning with the defaults on six studies whose contrast is changed, scored on others changed alike.
 
-Six training studies and the validation studies get the same change. The command is run with its defaults.
+It lasts 20 minutes of processor time, which is ten minutes on two cores.
 """
 
-import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -37,15 +37,14 @@ def mean_dice(models):
     return [number(dice, 3) for dice in np.mean(scores, 0)]
 
 
-def main(minutes=10):
+def run(core_minutes=20):
     with tempfile.TemporaryDirectory() as scratch:
-        data, model = Path(scratch, "data"), Path(scratch, "model")
+        data, folder = Path(scratch, "data"), Path(scratch, "model")
         for name in brain_names("train")[8::17]:
             write_images(changed(brain_pack("train", name)), data / name)
-        print(Run("brain", data, model, Settings(minutes=float(minutes))).train("cpu"), end="\n\n")
-        rows = [("Shipped", *mean_dice([])), ("Fine-tuned", *mean_dice([model]))]
-    print(Table("Mean Dice on the changed validation studies", ("Weights", *brain.REGIONS), rows))
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+        model = Run("brain", data, folder, Settings(minutes=core_minutes)).train(
+            "cpu", clock=time.process_time
+        )
+        tuned = f"Fine-tuned, {model.history.step} steps in {core_minutes:g} core-minutes"
+        rows = [("Shipped", *mean_dice([])), (tuned, *mean_dice([folder]))]
+    yield Table("Mean Dice on validation studies with a changed contrast", ("Weights", *brain.REGIONS), rows)
