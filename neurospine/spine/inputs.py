@@ -57,13 +57,20 @@ class Calibration:
             return cls()
         if np.unique(values).size < 3:
             return cls(is_hu=False)
+        # A tight crop has no fat or air: its darkest part is soft tissue, and its bone is beyond 8 bits.
+        if (
+            10 < np.percentile(values, 10) < 120
+            and values.max() > 255
+            and share(824, 1200) < share(200, 824) / 2
+        ):
+            return cls()
         lowest = float(values.min())
         tissue = values[values > (lowest + values.mean()) / 2]
         peak, bright = _soft_tissue_peak(tissue), float(np.percentile(tissue, 99.7))
         if 900 < peak < 1200:
             return cls(1.0, AIR_HU, is_hu=False)
         slope = (_SOFT_TISSUE_HU - AIR_HU) / (peak - lowest)
-        if bright > peak and not _CORTEX_HU / 2 < slope * (bright - peak) < 2 * _CORTEX_HU:
+        if slope * (bright - peak) > 2 * _CORTEX_HU:
             slope = _CORTEX_HU / (bright - peak)  # It was windowed, so its lowest value is not air.
         return cls(slope, _SOFT_TISSUE_HU - slope * peak, is_hu=False)
 

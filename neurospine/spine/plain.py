@@ -61,7 +61,9 @@ def bone_by_intensity(
     in_hu = labelling.mixture.rescaled(calibration.slope, calibration.intercept)
     is_bone = np.zeros(hmrf.OUTSIDE + 1, bool)
     is_bone[:classes] = (in_hu.means > _SOFT_HU) & (in_hu.means + in_hu.deviations > _BONE_HU)
-    is_bone[classes - 1] |= not calibration.is_hu or in_hu.means[-1] + in_hu.deviations[-1] > _BONE_HU
+    is_bone[classes - 1] |= in_hu.means[-1] + in_hu.deviations[-1] > _BONE_HU
+    if not calibration.is_hu and not is_bone.any():  # The guess may have taken bone for soft tissue.
+        is_bone[:classes] = in_hu.means > in_hu.means[-1] - _BONE_HU
     # Bone's class is broad, so it also wins the dark tail beyond the soft tissues.
     soft_means = labelling.mixture.means[~is_bone[:classes]]
     return Mask.from_array(

@@ -18,7 +18,7 @@ from neurospine.spine.inputs import Calibration
 from neurospine.spine.pipeline import vertebrae
 from Testing import spines
 from Testing.data import data_path
-from Testing.shapes import dice
+from Testing.shapes import centred_grid, dice, ellipsoid
 
 SMALL = "train/verse006"
 
@@ -183,6 +183,21 @@ def test_without_the_prior_the_field_finds_bone_in_a_scan_and_in_one_slice(metho
         assert set(np.unique(found)) == {0, 1}
         assert 2 * found[truth[part]].sum() / (found[near[part]].sum() + truth[part].sum()) > floor
     assert result.save(tmp_path).read_text("utf-8").count("<svg") == 1
+
+
+@pytest.mark.parametrize("radius_mm", [6, 10, 12, 15])
+@pytest.mark.parametrize(
+    ("soft", "bone", "noise"), [(40, 640, 15), (40, 300, 20), (0, 500, 0), (0.2, 0.8, 0.02)]
+)
+def test_without_the_prior_a_tight_crop_with_no_fat_or_air_gives_its_bone(radius_mm, soft, bone, noise):
+    grid = centred_grid(30)
+    ball = ellipsoid(grid, [radius_mm] * 3)
+    values = np.where(ball.within(grid.box), bone, soft) + np.random.default_rng(0).normal(
+        0, noise, grid.shape
+    )
+    result = spine.segment(grid.image(values), prior=False)
+    assert dice(result.masks["Bone"], ball) > 0.98
+    assert result.measurements.values_are_hu == (soft == 40)
 
 
 def test_without_the_prior_soft_tissue_is_no_bone():
