@@ -20,10 +20,12 @@ def outline_regions(outliner: Outliner, pose: Pose, progress: Progress) -> tuple
     def reported(masks: Mapping[str, Mask]) -> dict[str, Mask]:
         return {name: pose.turned_back(masks[name]) for name in regions}
 
+    coarse = outliner.located.brain.grid
+    suspected = pose.turned_back(Mask.union([each.onto(coarse) for each in outliner.suspects], coarse))
     outlines = refine(outliner, between(progress, 0, 0.7))
     progress(0.7, "Looking for small foci")
     foci = small_foci(outliner, outlines.masks)
-    masks, notes = without_specks(reported(outlines.masks))
+    masks, notes = without_specks(reported(outlines.masks), suspected)
     if foci and "WT" in masks and not masks["WT"]:
         # With no tumour beside it, such a spot is more often an active plaque or a vessel.
         spots = listed([reported(focus)["ET"] for focus in foci])
@@ -31,7 +33,9 @@ def outline_regions(outliner: Outliner, pose: Pose, progress: Progress) -> tuple
             0, f"No tumour was outlined, but there is enhancement that may be a small lesion: {spots}."
         )
     elif foci:
-        masks, notes = without_specks(reported(joined([outlines.masks, *foci], outlines.masks["WT"].grid)))
+        masks, notes = without_specks(
+            reported(joined([outlines.masks, *foci], outlines.masks["WT"].grid)), suspected
+        )
     if any(masks.values()):
         first_outlines = {name: outlines.masks[name] for name in regions}
         notes += disagreement_notes(first_outlines, outliner.located.suspects, outlines.passes)

@@ -47,7 +47,7 @@ class Outliner:
 
     def passes(self, grid: Grid) -> list[Probabilities]:
         """The grid's sides are multiples of `SIDE_MULTIPLE`."""
-        channels, in_brain = self.network_input(grid)
+        channels, in_brain = self._input(grid)
         passes = [np.stack([resample(image, grid) for image in maps]) for maps in self._bundle_maps]
         for network in self.networks:
             for axes in _THOROUGH_FLIPS if self.thorough else [()]:
@@ -55,12 +55,7 @@ class Outliner:
                 passes.append(nested_probabilities(logits))
         return [each * in_brain for each in passes]
 
-    def glance(self, grid: Grid) -> Probabilities:
-        """One pass of one network."""
-        channels, in_brain = self.network_input(grid)
-        return nested_probabilities(self._runner.run(self.networks[0], channels)) * in_brain
-
-    def network_input(self, grid: Grid) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+    def _input(self, grid: Grid) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
         in_brain = resample(self.located.brain_membership, grid) > 0.5
         return self.statistics.refine_input(stacked(self.scans, grid), in_brain), in_brain
 
@@ -74,7 +69,7 @@ class Outliner:
         window = corners.mean(0) + np.outer([-0.5, 0.5], _BUNDLE_WINDOW_MM)
         grid = Grid.around([*corners, *window], REFINE_SPACING_MM, multiple=SIDE_MULTIPLE)
         grid = grid.through_voxel_of(next(iter(self.scans.values())).grid)
-        channels, in_brain = self.network_input(grid)
+        channels, in_brain = self._input(grid)
         ordered = channels[[list(SEQUENCES).index(name) for name in bundle.inputs]]
         logits = self._runner.run(bundle, ordered.transpose(0, 3, 2, 1)).transpose(0, 3, 2, 1)
         regions = special.expit(logits[[bundle.outputs.index(name) for name in REGIONS]]) * in_brain

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from neurospine.brain.calibration import calibrated
 from neurospine.brain.inputs import REFINE_SPACING_MM
 from neurospine.brain.outliner import Outliner
-from neurospine.brain.regions import REGIONS
+from neurospine.brain.regions import NEEDED_SEQUENCES, REGIONS
 from neurospine.images import Box, Grid, Mask, bounding_box
 from neurospine.images.boxes import box_between, box_shape, box_start, box_stop, enclosing, is_empty, overlap
 from neurospine.networks import SIDE_MULTIPLE
@@ -52,8 +52,11 @@ def outline(outliner: Outliner, lattice: Grid, box: Box) -> Outlines:
             break
         box, passes = grown, outliner.passes(lattice.cropped(grown))
 
+    oedema_scans = [outliner.scans[name] for name in NEEDED_SEQUENCES["WT"] if name in outliner.scans]
+    slice_mm = min((max(scan.grid.spacing) for scan in oedema_scans), default=REFINE_SPACING_MM)
+
     def masks_of(probabilities: NDArray[np.float32]) -> dict[str, Mask]:
-        regions = calibrated(probabilities) if outliner.networks else probabilities
+        regions = calibrated(probabilities, slice_mm) if outliner.networks else probabilities
         masks = (Mask.from_probability(region, lattice.cropped(box), reference) for region in regions)
         return dict(zip(REGIONS, masks, strict=True))
 

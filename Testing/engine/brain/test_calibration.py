@@ -13,6 +13,11 @@ def test_the_regions_still_nest_and_lose_nothing_that_the_network_was_sure_of(se
     assert (regions[probabilities > 0.5] > 0.5).all()
 
 
+def test_doubtful_oedema_counts_only_in_thin_slices():
+    even = np.array([[0.5], [0], [0]], np.float32)
+    assert calibrated(even, slice_mm=5)[0] < 0.5 < calibrated(even, slice_mm=1)[0]
+
+
 def test_a_doubtful_core_counts_only_in_a_tumour_that_hardly_enhances():
     def core_voxels(enhancement):
         return (calibrated(np.array([[1, 1], [0.9, 0.3], [enhancement, 0]], np.float32))[1] > 0.5).tolist()

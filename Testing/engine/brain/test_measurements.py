@@ -92,6 +92,12 @@ def test_a_small_enhancing_focus_stays_but_a_small_bright_patch_is_only_noted():
     assert "L 30" in note
 
 
+def test_a_lesion_that_neither_enhances_nor_was_suspected_is_only_noted():
+    masks, (note,) = without_specks({"WT": ball(9, -30) | ball(9, 30)}, suspected=ball(3, -30))
+    assert masks == {"WT": ball(9, -30)}
+    assert "R 30" in note
+
+
 def test_measuring_needs_no_torch():
     code = "import sys, neurospine.brain as b; b.measure(b.phantom().masks); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

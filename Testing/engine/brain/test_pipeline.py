@@ -13,7 +13,7 @@ from neurospine.brain.study import open_study
 from neurospine.evaluation import evaluate
 from neurospine.images import Grid, Mask, resample
 from neurospine.networks import Runner, choose_models, inference
-from Testing.data import brain_pack, sequences_of
+from Testing.data import brain_names, brain_pack, sequences_of
 from Testing.shapes import dice, ellipsoid
 
 
@@ -144,3 +144,28 @@ def test_progress_rises_and_can_cancel(a_phantom):
         brain.segment(**a_phantom.images, progress=cancel_when_measuring)
     assert len(fractions) > 3
     assert all(0 <= before <= after <= 1 for before, after in itertools.pairwise(fractions))
+
+
+def test_a_second_enhancing_focus_of_12_mm_is_a_lesion_of_its_own(a_study, its_result):
+    """The focus is the study's own tumour, shrunk into the healthy side."""
+    centre, place = np.multiply(its_result.masks["TC"].centre_ras, (-1, -1, 1)), np.array([95.0, -100, 95])
+    shrink = sitk.AffineTransform(
+        (np.eye(3) * 5.5).ravel().tolist(), (centre - place).tolist(), place.tolist()
+    )
+    inside = sitk.Resample(its_result.masks["TC"].image(), shrink, sitk.sitkNearestNeighbor)
+    images = {
+        name: sitk.Mask(image, inside, maskingValue=1) + sitk.Mask(sitk.Resample(image, shrink), inside)
+        for name, image in sequences_of(a_study).items()
+    }
+    result = brain.segment(**images)
+    assert len(result.measurements.lesions) == 2
+    assert dice(result.masks["TC"].parts()[1], Mask.from_image(inside)) > 0.6
+
+
+def test_the_scanner_like_studies_keep_their_accuracy():
+    scores = []
+    for name in brain_names("scanner-like"):
+        head = brain_pack("scanner-like", name)
+        evaluation = evaluate(brain.segment(**sequences_of(head)), head["labels"])
+        scores.append([each.dice for each in evaluation.segments.values()])
+    assert (np.mean(scores, axis=0) >= (0.89, 0.92, 0.86)).all()
