@@ -17,8 +17,8 @@ from BrainTumorSegLib import corrections, diameters, history
 from BrainTumorSegLib.followup import FollowUp
 from BrainTumorSegLib.regions import region_segments
 from neurospine import brain
-from neurospine.brain.followup.saved import open_result
 from neurospine.brain.regions import assessable_regions
+from neurospine.brain.saved import open_result
 from neurospine.errors import InputError
 from neurospine.images import Mask
 from NeuroSpineLib.logic import ModuleLogic

@@ -11,9 +11,9 @@ import numpy as np
 import SimpleITK as sitk
 import torch
 from monai.inferers import sliding_window_inference
-from monai.networks.nets import SegResNet
 from monai.transforms import NormalizeIntensity
 
+from neurospine.networks import segresnet
 from Testing.benchmarks._timing import in_fresh_process, seconds
 from Testing.data import brain_names, brain_pack, sequences_of, write_images
 
@@ -39,14 +39,7 @@ def yardstick_seconds():
 
 
 def _timed(paths):
-    network = SegResNet(
-        in_channels=4,
-        out_channels=3,
-        init_filters=16,
-        blocks_down=(1, 2, 2, 4),
-        blocks_up=(1, 1, 1),
-        dropout_prob=0.2,
-    ).eval()
+    network = segresnet.build().eval()
     _mask(network, paths)
     return seconds(lambda: _mask(network, paths), repeats=3)
 

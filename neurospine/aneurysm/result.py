@@ -166,7 +166,7 @@ _TABLES: list[tuple[str, int, dict[str, Callable[[Aneurysm], str]]]] = [
             "Height": lambda sac: number(sac.height_mm),
             "Width": lambda sac: number(sac.width_mm),
             "Neck": lambda sac: number(sac.neck_diameter_mm),
-            "Box": lambda sac: number(sac.bounding_box_mm),
+            "Bounding box": lambda sac: number(sac.bounding_box_mm),
             "Parent artery": lambda sac: number(sac.parent_diameter_mm),
         },
     ),

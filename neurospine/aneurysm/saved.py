@@ -1,7 +1,6 @@
 """Reopen an aneurysm's result folder as it is now, with whatever a reader has corrected."""
 
 import math
-from dataclasses import replace
 from pathlib import Path
 
 from neurospine.aneurysm.neck import Neck
@@ -9,9 +8,9 @@ from neurospine.aneurysm.result import AneurysmResult
 from neurospine.aneurysm.structures import SAC_LABEL, VESSEL, recognise_name, sac_name
 from neurospine.errors import InputError
 from neurospine.images import Mask, Point, read_image
-from neurospine.results import Provenance, read_record, read_segmentation
-from neurospine.results.corrections import current_outlines
-from neurospine.results.folder import LABELS_FILE, RECORD_FILE
+from neurospine.results import read_segmentation
+from neurospine.results.corrections import reading_result
+from neurospine.results.folder import LABELS_FILE
 
 _MEASURED_AFRESH = "Aneurysm ", "The neck of ", "A tiny"
 """How the notes start that follow from the measurements."""
@@ -19,23 +18,15 @@ _MEASURED_AFRESH = "Aneurysm ", "The neck of ", "A tiny"
 
 def open_result(folder: Path) -> AneurysmResult:
     """Measured afresh from its outlines and necks. It has no images."""
-    record = read_record(folder)
-    if record.get("task") != AneurysmResult.task:
-        raise InputError(
-            f"{folder} is the result of `{record.get('task')}`. Give one of `neurospine aneurysm`."
-        )
-    try:
-        path, saved_over = current_outlines(folder, record)
-        provenance = Provenance(**record["provenance"])
+    with reading_result(folder, AneurysmResult.task) as saved:
+        record, path = saved.record, saved.outlines
         centres = [sac["centre_ras"] for sac in record["aneurysms"]]
         necks = {sac["name"]: Neck.through(**sac["neck"]) for sac in record["aneurysms"] if sac["neck"]}
-    except (KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{folder / RECORD_FILE} is damaged. Segment the scan again.") from error
     return AneurysmResult.from_masks(
         _from_labels(path, centres) if path.name == LABELS_FILE else _from_segments(path),
         necks,
         run_notes=[note for note in record.get("notes", ()) if not note.startswith(_MEASURED_AFRESH)],
-        provenance=replace(provenance, edited=provenance.edited or saved_over),
+        provenance=saved.provenance,
     )
 
 

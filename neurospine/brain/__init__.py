@@ -6,6 +6,7 @@ from neurospine.brain.pipeline import MODELS, segment
 from neurospine.brain.rano import Diameters
 from neurospine.brain.regions import REGIONS
 from neurospine.brain.result import BrainResult
+from neurospine.brain.saved import open_result
 from neurospine.brain.sequences import SEQUENCES, recognise_sequence
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "Measurements",
     "Phantom",
     "measure",
+    "open_result",
     "phantom",
     "recognise_sequence",
     "segment",

@@ -14,6 +14,7 @@ _TISSUE_SIGNALS = {  # In T1, T1c, T2 and FLAIR.
     "outside": (0, 0, 0, 0),
     "fluid": (130, 140, 950, 130),
     "grey matter": (370, 390, 520, 450),
+    "nuclei": (440, 450, 400, 395),
     "white matter": (480, 480, 370, 370),
     "oedema": (380, 385, 720, 720),
     "enhancing": (370, 900, 620, 620),
@@ -67,7 +68,7 @@ def _healthy_brain(grid: Grid, random: np.random.Generator) -> NDArray[np.uint8]
     tissues = np.full(grid.shape, _index("white matter"), np.uint8)
     tissues[(from_sulcus < 0.42) | (radius > 0.94)] = _index("grey matter")
     for side in -1, 1:
-        tissues[_radius(grid, (side * 19, -6, -10), (10, 19, 10)) < 1] = _index("grey matter")
+        tissues[_radius(grid, (side * 19, -6, -10), (10, 19, 10)) < 1] = _index("nuclei")
         tissues[_radius(grid, (side * 7, -4, 6), (5, 28, 8)) < 1] = _index("fluid")
     tissues[from_sulcus < 0.08] = _index("fluid")
     tissues[radius > 1] = _index("outside")

@@ -1,11 +1,42 @@
-"""Tell which file of a saved result holds a reader's corrections."""
+"""Reopen a saved result, with a reader's corrections."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from neurospine.errors import InputError
-from neurospine.results.folder import LABELS_FILE, SEGMENTATION_FILE, file_checksum
+from neurospine.results.folder import LABELS_FILE, RECORD_FILE, SEGMENTATION_FILE, file_checksum, read_record
+from neurospine.results.provenance import Provenance
+
+
+@dataclass(frozen=True)
+class Saved:
+    """`outlines` is the file that holds them now, and `saved_over` whether it has changed since the run."""
+
+    record: Mapping[str, Any]
+    outlines: Path
+    saved_over: bool
+    provenance: Provenance
+
+
+@contextlib.contextmanager
+def reading_result(folder: Path, task: str) -> Iterator[Saved]:
+    """A task's result folder. Inside the block, a key that its record lacks is reported as damage."""
+    record = read_record(folder)
+    if record.get("task") != task:
+        raise InputError(
+            f"{folder} is a result of `{record.get('task')}`. Give one of `neurospine {task}`."
+        )
+    try:
+        outlines, saved_over = current_outlines(folder, record)
+        provenance = Provenance(**record["provenance"])
+        yield Saved(record, outlines, saved_over, replace(provenance, edited=provenance.edited or saved_over))
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{folder / RECORD_FILE} is damaged. Segment the scan again.") from error
 
 
 def current_outlines(folder: Path, record: Mapping[str, Any]) -> tuple[Path, bool]:

@@ -1,7 +1,6 @@
 """Reopen a spine's result folder as it is now, with whatever a reader has corrected."""
 
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +8,9 @@ import SimpleITK as sitk
 
 from neurospine.errors import InputError
 from neurospine.images import Grid, Mask, open_scan, read_image
-from neurospine.results import Provenance, read_record, read_segmentation
-from neurospine.results.corrections import current_outlines
-from neurospine.results.folder import LABELS_FILE, RECORD_FILE
+from neurospine.results import read_segmentation
+from neurospine.results.corrections import reading_result
+from neurospine.results.folder import LABELS_FILE
 from neurospine.spine.levels import BONE, LEVELS, by_level
 from neurospine.spine.result import ROLE, SpineResult
 
@@ -20,14 +19,8 @@ _ABOUT_THE_RUN = "CT:", "The GPU"
 
 def open_result(folder: Path) -> SpineResult:
     """Measured afresh from its outlines. Attenuation needs the scan to be where the run read it."""
-    record = read_record(folder)
-    if record.get("task") != SpineResult.task:
-        raise InputError(f"{folder} is the result of `{record.get('task')}`. Give one of `neurospine spine`.")
-    try:
-        path, saved_over = current_outlines(folder, record)
-        provenance = Provenance(**record["provenance"])
-    except (KeyError, TypeError) as error:
-        raise InputError(f"{folder / RECORD_FILE} is damaged. Segment the scan again.") from error
+    with reading_result(folder, SpineResult.task) as saved:
+        record, path, provenance = saved.record, saved.outlines, saved.provenance
     if path.name == LABELS_FILE:
         grid, named = _from_labels(path, provenance.settings.get("prior", True))
     else:
@@ -43,7 +36,7 @@ def open_result(folder: Path) -> SpineResult:
     return SpineResult.from_masks(
         masks,
         run_notes=[note for note in record.get("notes", ()) if note.startswith(_ABOUT_THE_RUN)],
-        provenance=replace(provenance, edited=provenance.edited or saved_over),
+        provenance=saved.provenance,
         images=images,
         grid=grid,
     )

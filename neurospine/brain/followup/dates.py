@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Self, TypeAlias
 
 from neurospine.brain.choice import choose_sources
-from neurospine.brain.followup.saved import open_result
 from neurospine.brain.result import BrainResult
+from neurospine.brain.saved import open_result
 from neurospine.brain.sequences import SEQUENCES
 from neurospine.brain.study import open_study
 from neurospine.errors import InputError

@@ -12,32 +12,24 @@ from neurospine.brain.regions import REGIONS, nested
 from neurospine.brain.result import BrainResult
 from neurospine.errors import InputError
 from neurospine.images import Grid, Mask, as_point, read_image
-from neurospine.results import Provenance, read_record, read_segmentation
-from neurospine.results.corrections import current_outlines
-from neurospine.results.folder import LABELS_FILE, RECORD_FILE
+from neurospine.results import read_segmentation
+from neurospine.results.corrections import reading_result
+from neurospine.results.folder import LABELS_FILE
 
 _OUTDATED_BY_EDITS = "No tumour", "The diameters of"
 
 
 def open_result(folder: Path) -> BrainResult:
     """Measured afresh from its outlines. It has no images."""
-    record = read_record(folder)
-    if record.get("task") != BrainResult.task:
-        raise InputError(f"{folder} is the result of `{record.get('task')}`. Give one of `neurospine brain`.")
-    try:
-        path, saved_over = current_outlines(folder, record)
+    with reading_result(folder, BrainResult.task) as saved:
+        record, path, saved_over = saved.record, saved.outlines, saved.saved_over
         assessed = [name for name in REGIONS if record["regions"][name]["volume_ml"] is not None]
-        provenance = Provenance(**record["provenance"])
         manual = [
             _diameters(pair) for lesion in record["lesions"] for pair in lesion["diameters"] if pair["manual"]
         ]
-    except (KeyError, TypeError) as error:
-        raise InputError(f"{folder / RECORD_FILE} is damaged. Segment the study again.") from error
     notes = []
     masks = _from_labels(path, assessed) if path.name == LABELS_FILE else _from_segments(path, assessed)
-    result = BrainResult.from_masks(
-        masks, provenance=replace(provenance, edited=provenance.edited or saved_over)
-    )
+    result = BrainResult.from_masks(masks, provenance=saved.provenance)
     if saved_over and manual:
         notes.append(
             "The outlines were edited after diameters were placed by hand, so all were measured afresh."
