@@ -28,16 +28,16 @@ def run():
 def accuracy():
     scores = {subset: [] for subset in SUBSETS}
     for name in brain_names("validation"):
-        images = brain_pack("validation", name)
         for subset in SUBSETS:
-            result = brain.segment(**{sequence: images[sequence] for sequence in subset}, device="cpu")
-            scores[subset].append(evaluate(result, images["labels"], convention="brats2023").segments)
+            scores[subset].append(_scored(name, subset))
     rows = [
         [", ".join(brain.SEQUENCES[name] for name in subset), *_summary(cases, "dice", statistics.mean)]
         for subset, cases in scores.items()
     ]
     in_float32 = in_fresh_process(_float32_scores)[0]
     rows.insert(1, ["All four, in float32", *_summary(in_float32, "dice", statistics.mean)])
+    thorough = [_scored(name, SEQUENCES, thorough=True) for name in brain_names("validation")]
+    rows.insert(2, ["All four, thorough", *_summary(thorough, "dice", statistics.mean)])
     yield Table(f"Mean Dice on {len(in_float32)} validation studies", ["Sequences", *brain.REGIONS], rows)
     full = scores[SEQUENCES]
     rows = [
@@ -91,13 +91,13 @@ def _summary(cases, metric, statistic, decimals=3):
 
 def _float32_scores():
     inference.precision = lambda device: torch.float32
-    packs = (brain_pack("validation", name) for name in brain_names("validation"))
-    return [
-        evaluate(
-            brain.segment(**sequences_of(images), device="cpu"), images["labels"], convention="brats2023"
-        ).segments
-        for images in packs
-    ]
+    return [_scored(name, SEQUENCES) for name in brain_names("validation")]
+
+
+def _scored(name, sequences, **options):
+    images = brain_pack("validation", name)
+    result = brain.segment(**{sequence: images[sequence] for sequence in sequences}, device="cpu", **options)
+    return evaluate(result, images["labels"], convention="brats2023").segments
 
 
 def warm_seconds(studies):

@@ -274,7 +274,7 @@ def test_moving_the_result_changes_no_measurement(panel, segmentation, harden):
     user.wait_until_idle()
     for each in moved * harden:
         each.HardenTransform()
-    assert sizes(panel)[0] | {"Box": ""} == before | {"Box": ""}
+    assert sizes(panel)[0] | {"Bounding box": ""} == before | {"Bounding box": ""}
     assert plane().GetNormalWorld() == pytest.approx((0, -0.6, 0.8), abs=1e-3)
     assert not panel.logic.result().provenance.edited
 

@@ -202,11 +202,10 @@ def _stl(mask: Mask) -> Writer:
 
 def _summary(sac: Aneurysm) -> str:
     size = f"{sac.max_diameter_mm:.1f} mm"
-    return (
-        f"{size} with a {_NECK_WORDS[sac.wide_neck]} neck of {sac.neck_diameter_mm:.1f} mm"
-        if sac.neck
-        else size
-    )
+    if sac.neck_diameter_mm is None:
+        return size
+    why = " for its dome" if sac.wide_neck and sac.neck_diameter_mm < WIDE_NECK_MM else ""
+    return f"{size} with a neck of {sac.neck_diameter_mm:.1f} mm ({_NECK_WORDS[sac.wide_neck]}{why})"
 
 
 def _notes(sac: Aneurysm, mask: Mask) -> Iterator[str]:

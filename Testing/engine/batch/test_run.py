@@ -1,4 +1,5 @@
 import csv
+import functools
 import json
 import multiprocessing
 import os
@@ -163,8 +164,10 @@ def test_what_would_fail_for_every_case_is_refused_at_once(run, cases, tmp_path)
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_a_killed_batch_leaves_no_process_and_carries_on(tmp_path, how):
     arguments = command(write_cts(tmp_path / "cases", 40), tmp_path / "out")
+    # A shell starts its background jobs, such as a CI run, with Ctrl-C ignored.
+    heed_ctrl_c = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(
-        [sys.executable, "-m", "neurospine", *arguments], stderr=subprocess.PIPE
+        [sys.executable, "-m", "neurospine", *arguments], stderr=subprocess.PIPE, preexec_fn=heed_ctrl_c
     ) as process:
         while not list(tmp_path.glob("out/P*")) and process.poll() is None:
             time.sleep(0.01)
