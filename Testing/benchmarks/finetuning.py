@@ -18,11 +18,16 @@ from Testing.data import brain_names, brain_pack, sequences_of, write_images
 
 
 def changed(pack):
-    """A third of the enhancement, and a T2 and a FLAIR whose highlights are flattened."""
+    """An inverted T1, a third of the enhancement, and flattened highlights in T2 and FLAIR."""
     inside = sitk.GetArrayFromImage(pack["brain"]) > 0
     voxels = {name: sitk.GetArrayFromImage(image) for name, image in sequences_of(pack).items()}
     t1, t1c, t2, flair = (values / np.median(values[inside]) for values in voxels.values())
-    new = {"t1c": (2 * t1 + t1c) / 3, "t2": np.tanh(t2 / 1.5), "flair": np.tanh(flair / 1.2)}
+    new = {
+        "t1": 2 / (1 + t1),
+        "t1c": (2 * t1 + t1c) / 3,
+        "t2": np.tanh(t2 / 1.5),
+        "flair": np.tanh(flair / 1.2),
+    }
     return pack | {name: Grid.of(pack[name]).image(values * inside) for name, values in new.items()}
 
 
