@@ -12,7 +12,7 @@ from neurospine.reports import Table, number
 from Testing import data
 from Testing.benchmarks._timing import in_fresh_process, seconds
 
-STUDIES, REPEATS = 3, 5
+STUDIES, REPEATS = 3, 9
 BRATS_SIZE = 240, 240, 155
 
 
@@ -57,16 +57,17 @@ def _measure(panel, images):
     user.close_scene()
     nodes = {sequence: add_volume(image, sequence) for sequence, image in images.items()}
     user.wait_until_idle()
-    runs = [(seconds(partial(brain.segment, **images)), *_apply(panel)) for _ in range(1 + REPEATS)][1:]
-    engine_s, apply_s, pause_s = map(statistics.median, zip(*runs, strict=True))
+    # In blocks, not by turns: after a run, a process's idle threads spin and would slow the other's.
+    engine_s = statistics.median([seconds(partial(brain.segment, **images)) for _ in range(1 + REPEATS)][1:])
+    runs = [_apply(panel) for _ in range(1 + REPEATS)][1:]
+    apply_s, pause_s = map(statistics.median, zip(*runs, strict=True))
     whole = panel.results.result.masks["WT"]
     edited = whole.within(whole.grid.box)
     edited[:5, :5, :5] = True
     user.paint(panel.logic.selected, "WT", nodes["t1c"], edited)
     edit_s = seconds(user.wait_until_idle)
-    ratio = statistics.median(whole_s / own_s for own_s, whole_s, _ in runs)
     return [
-        *(number(each, 2) for each in (engine_s, apply_s, ratio)),
+        *(number(each, 2) for each in (engine_s, apply_s, apply_s / engine_s)),
         *(number(1000 * s, 0) for s in (pause_s, edit_s)),
     ]
 

@@ -1,5 +1,6 @@
 """A spine's measurements, coded for the DICOM structured report."""
 
+from neurospine.results import Code
 from neurospine.results import findings as coded
 from neurospine.results.findings import Finding, Quantity, own_code
 from neurospine.spine.body import Body
@@ -24,13 +25,16 @@ def spine_findings(measurements: Measurements) -> list[Finding]:
         Finding(
             vertebra.level,
             _quantities(vertebra, vertebra.body),
-            assessments=level
-            | {_GENANT: own_code(f"GENANT-{vertebra.genant_grade}", f"Grade {vertebra.genant_grade}")},
+            assessments=level | _grade(vertebra.genant_grade),
         )
         if vertebra.body
         else Finding(vertebra.level, assessments=level)
         for vertebra in measurements.vertebrae
     ]
+
+
+def _grade(grade: int | None) -> dict[Code, Code]:
+    return {} if grade is None else {_GENANT: own_code(f"GENANT-{grade}", f"Grade {grade}")}
 
 
 def _quantities(vertebra: Vertebra, body: Body) -> list[Quantity]:

@@ -17,6 +17,8 @@ from neurospine.spine.numbering import Numbering
 from neurospine.spine.trabecular import trabecular_region
 
 GENANT_RANGES = "under 20%", "20–25%", "25–40%", "over 40%"
+MAX_GRADED_SLICE_MM = 3.05
+"""In thicker slices the discs blur away, and a moderate wedge would be graded as normal."""
 
 _METAL_HU, _MIN_METAL_MM3 = 2500, 20
 _MIN_REGION_MM3 = 30
@@ -133,7 +135,8 @@ def _vertebra(name: str, mask: Mask, hu: NDArray[np.generic] | None) -> Vertebra
 
 
 def _with_height_loss(vertebra: Vertebra, all_vertebrae: list[Vertebra], grid: Grid) -> Vertebra:
-    if vertebra.body is None:
+    slice_mm = grid.voxel_mm[grid.axial_axis]
+    if vertebra.body is None or slice_mm > MAX_GRADED_SLICE_MM:
         return vertebra
     anterior, middle, posterior = vertebra.body.heights_mm
     found_and_due = {"wedge": (anterior, posterior), "biconcave": (middle, posterior)}
@@ -147,7 +150,7 @@ def _with_height_loss(vertebra: Vertebra, all_vertebrae: list[Vertebra], grid: G
         found_and_due["crush"] = posterior, usual * float(np.mean(neighbours))
     deformity, (found_mm, due_mm) = min(found_and_due.items(), key=lambda item: item[1][0] / item[1][1])
     loss = max(0.0, 100 * (1 - found_mm / due_mm))
-    voxel_percent = 100 * grid.voxel_mm[grid.axial_axis] / due_mm
+    voxel_percent = 100 * slice_mm / due_mm
     grade = genant_grade(loss)
     return replace(
         vertebra,

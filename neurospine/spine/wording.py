@@ -2,7 +2,7 @@
 
 from neurospine.reports import Table, number
 from neurospine.spine.levels import C2, SACRUM_NAME
-from neurospine.spine.measurements import Measurements, Vertebra
+from neurospine.spine.measurements import MAX_GRADED_SLICE_MM, Measurements, Vertebra
 from neurospine.spine.numbering import READER
 
 WITH_PRIOR = (
@@ -25,7 +25,6 @@ ATTENUATION = (
     "body, at least 3 mm inside its surface. Contrast, tube voltage, cement and lesions all change it."
 )
 
-_MAX_THIN_SLICE_MM = 3.05
 _ANCHORS = {SACRUM_NAME: "the sacrum", READER: "the level that the reader named"}
 
 
@@ -47,7 +46,7 @@ def headline(measurements: Measurements, prior: bool, slice_mm: float) -> str:
         for opening, borderline in (("Height loss", False), ("Borderline height loss", True))
         if (lost := [v for v in vertebrae if v.genant_grade and v.borderline == borderline])
     ]
-    if not losses and slice_mm <= _MAX_THIN_SLICE_MM and any(vertebra.body for vertebra in vertebrae):
+    if not losses and slice_mm <= MAX_GRADED_SLICE_MM and any(vertebra.body for vertebra in vertebrae):
         losses = ["None measured has lost 20% of its height."]
     return " ".join([f"{found}.", *losses])
 
@@ -83,9 +82,10 @@ def notes(measurements: Measurements, prior: bool, slice_mm: float) -> list[str]
     ):
         if affected:
             lines.append(f"{consequence}: {', '.join(vertebra.level for vertebra in affected)}.")
-    if slice_mm > _MAX_THIN_SLICE_MM and any(vertebra.body for vertebra in vertebrae):
+    if slice_mm > MAX_GRADED_SLICE_MM and any(vertebra.body for vertebra in vertebrae):
         lines.append(
-            f"The slices are {slice_mm:.2g} mm apart: heights may be out by as much, and hide a fracture."
+            f"The slices are {slice_mm:.2g} mm apart: heights may be out by as much, "
+            "so height loss is not graded."
         )
     return lines
 

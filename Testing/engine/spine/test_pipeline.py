@@ -111,12 +111,13 @@ def test_a_neck_bent_far_forwards_gains_no_vertebra():
     assert min(dice(replace(result.masks[name], grid=mask.grid), mask) for name, mask in truth.items()) > 0.7
 
 
-def test_thick_dicom_slices_with_contrast_are_measured(tmp_path):
+def test_thick_dicom_slices_with_contrast_are_measured_but_not_graded(tmp_path):
     with zipfile.ZipFile(data_path("spine/dicom/CRLM-CT-1006.zip")) as series:
         series.extractall(tmp_path)
     measured = [each for each in spine.segment(tmp_path).measurements.vertebrae if not each.cut]
     assert len(measured) >= 3
     assert all(20 < each.middle_height_mm < 35 and 100 < each.trabecular_hu < 250 for each in measured)
+    assert {(each.height_loss_percent, each.genant_grade) for each in measured} == {(None, None)}
 
 
 @pytest.mark.parametrize("orientation", ["LPS", "PIR"])
