@@ -45,7 +45,7 @@ def draw_line(
 
 
 def mark_as_dragged(line: Any) -> None:
-    """For a line that the user placed in an earlier session."""
+    """For a line that the user placed before the result was saved."""
     line.RemoveAttribute(_AS_DRAWN)
 
 
