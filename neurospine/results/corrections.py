@@ -26,9 +26,7 @@ def reading_result(folder: Path, task: str) -> Iterator[Saved]:
     """A task's result folder. Inside the block, a key that its record lacks is reported as damage."""
     record = read_record(folder)
     if record.get("task") != task:
-        raise InputError(
-            f"{folder} is a result of `{record.get('task')}`. Give one of `neurospine {task}`."
-        )
+        raise InputError(f"{folder} is a result of `{record.get('task')}`. Give one of `neurospine {task}`.")
     try:
         outlines, saved_over = current_outlines(folder, record)
         provenance = Provenance(**record["provenance"])
