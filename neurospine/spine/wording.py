@@ -5,6 +5,9 @@ from neurospine.spine.levels import C2, SACRUM_NAME
 from neurospine.spine.measurements import MAX_GRADED_SLICE_MM, Measurements, Vertebra
 from neurospine.spine.numbering import READER
 
+_MAX_REASSURING_SLICE_MM = 2.05
+"""In thicker slices a mild wedge can read as under 20%."""
+
 WITH_PRIOR = (
     "A network finds the spine at 3 mm and outlines it at 1.25 mm. Its voxels vote for their vertebrae's "
     "centres, and one ordered chain of levels is fitted to the votes. With the network as its spatial prior, "
@@ -46,7 +49,7 @@ def headline(measurements: Measurements, prior: bool, slice_mm: float) -> str:
         for opening, borderline in (("Height loss", False), ("Borderline height loss", True))
         if (lost := [v for v in vertebrae if v.genant_grade and v.borderline == borderline])
     ]
-    if not losses and slice_mm <= MAX_GRADED_SLICE_MM and any(vertebra.body for vertebra in vertebrae):
+    if not losses and slice_mm <= _MAX_REASSURING_SLICE_MM and any(vertebra.body for vertebra in vertebrae):
         losses = ["None measured has lost 20% of its height."]
     return " ".join([f"{found}.", *losses])
 

@@ -79,10 +79,17 @@ def test_genant_ranges_follow_the_percentage_as_shown(loss, grade):
 
 
 def test_a_loss_within_one_slice_of_normal_is_borderline():
-    mask = vertebra((19, 23, 27), centred_grid(110, (1, 1, 4)), degrees=(12, 0, 0))
+    mask = vertebra((19, 23, 27), centred_grid(110, (1, 1, 3)), degrees=(12, 0, 0))
     result = spine.SpineResult.from_masks({"L1": mask})
     assert "Borderline height loss in L1" in result.headline()
-    assert any("4 mm apart" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("slice_mm", [3, 4])
+def test_a_mild_wedge_in_thick_slices_is_not_called_normal(slice_mm):
+    mask = vertebra((20.5, 23.5, 27), centred_grid(110, (1, 1, slice_mm)), degrees=(12, 0, 0))
+    result = spine.SpineResult.from_masks({"L1": mask})
+    assert "None measured" not in result.headline()
+    assert any("4 mm apart" in note and "not graded" in note for note in result.notes) == (slice_mm == 4)
 
 
 @pytest.mark.parametrize("slice_mm", [1, 5])
