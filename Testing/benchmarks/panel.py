@@ -5,15 +5,14 @@ import time
 from functools import partial
 
 import numpy as np
-import SimpleITK as sitk
 
 from neurospine import brain
 from neurospine.reports import Table, number
 from Testing import data
 from Testing.benchmarks._timing import in_fresh_process, seconds
+from Testing.benchmarks._yardstick import brats_sized
 
 STUDIES, REPEATS = 3, 9
-BRATS_SIZE = 240, 240, 155
 
 
 def run():
@@ -43,11 +42,7 @@ def _rows():
 
 def _full_size(name):
     images = data.sequences_of(data.brain_pack("validation", name))
-    margin = np.subtract(BRATS_SIZE, images["t1c"].GetSize()).clip(0)
-    pad = partial(
-        sitk.ConstantPad, padLowerBound=(margin // 2).tolist(), padUpperBound=(margin - margin // 2).tolist()
-    )
-    return {sequence: pad(image) for sequence, image in images.items()}
+    return {sequence: brats_sized(image) for sequence, image in images.items()}
 
 
 def _measure(panel, images):

@@ -1,6 +1,7 @@
 """The fine network's view of a study: the probabilities of WT, TC and ET on any grid along the LPS axes."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 import SimpleITK as sitk
@@ -39,7 +40,7 @@ class Outliner:
         self.networks = [each for each in model.members if not isinstance(each, Bundle)]
         self._bundle_maps = [self._whole_brain(each) for each in model.members if isinstance(each, Bundle)]
 
-    @property
+    @cached_property
     def suspects(self) -> list[Mask]:
         """Where the first network, or a model that saw the whole brain, has found tumour."""
         whole_tumours = (Mask.from_image(maps[0] > 0.5) for maps in self._bundle_maps)
