@@ -57,28 +57,29 @@ def with_noise(voxels, deviation_hu, seed=0):
 
 def refined(case, voxel_count):
     """A CT interpolated to about this many cubic voxels, with fresh noise so that it is not smoother."""
-    source = Grid.of(ct(case))
+    grid = with_voxel_count(Grid.of(ct(case)), voxel_count)
+    return grid.image(with_noise(resample(ct(case), grid, outside=-1024), 20))
+
+
+def with_voxel_count(source, voxel_count):
+    """The same field of view, in about this many cubic voxels."""
     spacing_mm = (np.prod(source.size) * source.voxel_volume_mm3 / voxel_count) ** (1 / 3)
     size = np.ceil(np.multiply(source.size, source.spacing) / spacing_mm).astype(int)
     step = np.multiply(source.size, source.spacing) / size
     corner = np.add(source.origin, np.reshape(source.direction, (3, 3)) @ (step - source.spacing) / 2)
-    grid = Grid(tuple(size.tolist()), tuple(step.tolist()), tuple(corner.tolist()), source.direction)
-    return grid.image(with_noise(resample(ct(case), grid, outside=-1024), 20))
+    return Grid(tuple(size.tolist()), tuple(step.tolist()), tuple(corner.tolist()), source.direction)
 
 
-def whole_trunk():
-    """512 x 512 x 600 voxels of 0.8 x 0.8 x 1 mm: a real chest CT standing on a real abdomen and pelvis."""
-    voxels = np.empty((600, 512, 512), np.int16)
-    for case, slices, end in (
-        ("validation/example-ct", slice(0, 330), -1),
-        ("unlabelled/LIDC-IDRI-0314", slice(330, 600), 0),
-    ):
+def trunk(slice_mm=1.0, *, chest=True):
+    """512 x 512 pixels of 0.8 mm: a real abdomen and pelvis, 330 mm long, under 270 mm of a real chest."""
+    parts = []
+    for case, length_mm, end in (("validation/example-ct", 330, 0), ("unlabelled/LIDC-IDRI-0314", 270, -1))[
+        : 1 + chest
+    ]:
         image = ct(case)
-        found = spine.segment(image).measurements.vertebrae[-1 - end]
-        right, ahead, _ = found.centre_ras
-        bottom = Grid.of(image).corners_ras()[:, 2].min() + 3
-        grid = Grid(
-            (512, 512, slices.stop - slices.start), (0.8, 0.8, 1.0), (-right - 205, -ahead - 260, bottom)
-        )
-        voxels[slices] = with_noise(resample(image, grid, outside=-1000), 15)
-    return Grid((512, 512, 600), (0.8, 0.8, 1.0)).image(voxels)
+        right, ahead, _ = spine.segment(image).measurements.vertebrae[end].centre_ras
+        origin = -right - 205, -ahead - 260, Grid.of(image).corners_ras()[:, 2].min() + 3
+        grid = Grid((512, 512, round(length_mm / slice_mm)), (0.8, 0.8, slice_mm), origin)
+        parts.append(with_noise(resample(image, grid, outside=-1000), 15))
+    voxels = np.concatenate(parts)
+    return Grid(voxels.shape[::-1], (0.8, 0.8, slice_mm)).image(voxels)

@@ -147,7 +147,7 @@ def _heights():
 def _large_scan():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_image(spines.whole_trunk(), folder / "ct.nii.gz")
+        write_image(spines.trunk(), folder / "ct.nii.gz")
         (warm_s, count), peak_gb = in_fresh_process(_warm_run, folder)
         command = [sys.executable, "-m", "neurospine", "spine", folder / "ct.nii.gz", "--device", "cpu", "-q"]
         cold_s = seconds(lambda: subprocess.run([*command, "-o", folder / "cold"], check=True))
