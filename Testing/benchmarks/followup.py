@@ -27,7 +27,7 @@ def run():
     columns = (
         *("Copy (10°, 10 mm)", "Studies", "Alignment error, worst (mm)"),
         *(f"{measure}, median and worst (%)" for measure in ("WT volume", "ET volume", "ET product")),
-        *("With a new or gone lesion", "With a threshold crossed"),
+        *("With a new or gone lesion", "With one seen on both", "With a threshold crossed"),
     )
     yield Table("Follow-up: change against a moved copy", columns, [_row(*item) for item in outcomes.items()])
 
@@ -44,5 +44,6 @@ def _row(title, outcomes):
         number(max(error_mm for _, error_mm in outcomes), 2),
         *(spread("WT", "volume_ml"), spread("ET", "volume_ml"), spread("ET", "product_sum_mm2")),
         str(sum(any(x.status in ("new", "gone") for x in each.lesions) for each, _ in outcomes)),
+        str(sum(any(x.status == "seen on both" for x in each.lesions) for each, _ in outcomes)),
         str(sum(bool(each.thresholds_crossed) for each, _ in outcomes)),
     ]

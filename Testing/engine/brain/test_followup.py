@@ -126,6 +126,7 @@ def test_swapping_the_dates_mirrors_the_answer(first, second):
     dates = date(*first), date(*second, motion=MOTION)
     forward, backward = compare(*dates).measurements, compare(*dates[::-1]).measurements
     mirror = {"new": "gone", "gone": "new", "merged": "split", "split": "merged", "matched": "matched"}
+    mirror["seen on both"] = "seen on both"
     assert {(mirror[x.status], x.followup_lesions, x.baseline_lesions) for x in forward.lesions} == {
         (x.status, x.baseline_lesions, x.followup_lesions) for x in backward.lesions
     }
@@ -150,13 +151,15 @@ def test_a_moved_copy_shows_no_change(degrees, shift_mm):
     assert not any(comparison.masks.values())
 
 
-def test_a_real_study_and_its_resliced_copy_cross_no_threshold():
-    images = data.sequences_of(data.brain_pack("validation", "BraTS-SSA-00097-000"))
-    turned = {name: moved(image, MOTION) for name, image in images.items()}
+@pytest.mark.parametrize("study", ["BraTS19_TCIA01_131_1", "TCGA-02-0037"])  # Both have a borderline patch.
+def test_a_real_study_and_its_resliced_copy_show_no_new_lesion_and_cross_no_threshold(study):
+    images = data.sequences_of(data.brain_pack("validation", study))
+    motion = rigid((6, -4, 7), (7, -5, 5), Grid.of(images["t1c"]).corners_ras().mean(0))
+    turned = {name: moved(image, motion) for name, image in images.items()}
     upright = Grid.around(Grid.of(turned["t1c"]).corners_ras(), spacing_mm=1)
     copy = {name: upright.image(resample(image, upright)) for name, image in turned.items()}
     comparison = compare(brain.segment(**images), brain.segment(**copy))
-    assert set(statuses(comparison)) == {"matched"}
+    assert not {"new", "gone"}.intersection(statuses(comparison))
     assert abs(comparison.measurements.regions["WT"].volume_ml.percent) < 8
     assert not crossed(comparison)
 
@@ -233,8 +236,35 @@ def test_lesions_that_grow_together_are_merged():
 
 @pytest.mark.parametrize(("apart_mm", "expected"), [(6, ["matched"]), (12, ["gone", "new"])])
 def test_a_small_lesion_may_shift_a_little(apart_mm, expected):
-    dates = (date(((x, 0, 0), 2.2), regions=["TC", "ET"]) for x in (0, apart_mm))
+    dates = (date(((x + 25, -20, 20), 2.2), regions=["TC", "ET"]) for x in (0, apart_mm))
     assert sorted(statuses(compare(*dates))) == expected
+
+
+def showing(lesion, brightness):
+    voxels = sitk.GetArrayFromImage(scan()).astype(np.float32)
+    voxels[lesion.box][lesion.voxels] *= brightness
+    return grid().image(voxels)
+
+
+@pytest.mark.parametrize(("order", "status"), [(1, "new"), (-1, "gone")])
+@pytest.mark.parametrize("there_all_along", [False, True])
+def test_a_lesion_is_new_or_gone_only_if_the_other_scan_does_not_show_it(order, status, there_all_along):
+    lesion = balls((RIGHT, 7))
+    missed = date((LEFT, 7), image=3 * showing(lesion, 1.5 if there_all_along else 1.1))
+    outlined = date((LEFT, 7), (RIGHT, 7), image=showing(lesion, 1.6), motion=MOTION)
+    comparison = compare(*(missed, outlined)[::order])
+    assert sorted(statuses(comparison)) == sorted(["matched", "seen on both" if there_all_along else status])
+    assert ("seen on both dates but outlined on one" in comparison.headline()) == there_all_along
+    if there_all_along:
+        assert comparison.measurements.regions["ET"].volume_ml.percent == pytest.approx(0, abs=1e-6)
+        assert not crossed(comparison)
+        assert not any(comparison.masks.values())
+
+
+def test_a_faint_new_lesion_between_the_dark_ventricles_is_new():
+    place = (0, 0, 4), 2.5
+    later = date(place, image=showing(balls(place), 1.25), regions=["TC", "ET"])
+    assert statuses(compare(date(regions=["TC", "ET"]), later)) == ["new"]
 
 
 def test_a_lesion_above_the_earlier_scan_is_not_called_new():

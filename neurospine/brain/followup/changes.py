@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from neurospine.brain.followup.matching import Status
+from neurospine.brain.followup.matching import NOT_COMPARED, Status
 from neurospine.brain.rano import Diameters
 from neurospine.images import Point
 
@@ -56,7 +56,7 @@ class DiameterChange:
         sums = (sum((pair.product_mm2 for pair in pairs), 0.0) for pairs in (self.baseline, self.followup))
         measurable = any(pair.measurable for pair in (*self.baseline, *self.followup))
         object.__setattr__(self, "product_mm2", Change(*sums))
-        object.__setattr__(self, "target", measurable and self.status != "not covered")
+        object.__setattr__(self, "target", measurable and self.status not in NOT_COMPARED)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from neurospine.brain.followup.changes import LesionChange
+from neurospine.brain.followup.evidence import SHOWN_ON
 from neurospine.brain.followup.growth import CHANGE_KINDS
 from neurospine.brain.followup.matching import carried_mask
 from neurospine.brain.regions import REGIONS
@@ -20,7 +21,6 @@ from neurospine.reports import Figure, Picture, SliceView
 
 MAX_PICTURED_LESIONS = 4
 
-_SHOWN_ON = {"ET": ("t1c",), "WT": ("flair", "t2")}
 _TINT = 0.6
 _MARGIN_MM, _MIN_REACH_MM = 12, 40
 _TILE_PIXELS = 40
@@ -53,7 +53,7 @@ class ChangeFigures:
         extent = Mask.union(extents, self._grid)
         pictures = []
         legend: dict[str, str] = {}
-        for region in _SHOWN_ON:
+        for region in SHOWN_ON:
             volume = lesion.volumes_ml.get(region)
             if extent and volume and (volume.baseline or volume.followup):
                 pictures += self._row(region, extent)
@@ -84,7 +84,7 @@ class ChangeFigures:
         view = SliceView.through(point, "axial", self._grid, frame)
         pictures = []
         for date, images, masks in zip(("Baseline", "Follow-up"), self._images, self._masks, strict=True):
-            sequence = next(name for name in (*_SHOWN_ON[region], *images) if name in images)
+            sequence = next(name for name in (*SHOWN_ON[region], *images) if name in images)
             outlines = [(masks[region], REGIONS[region].colour)]
             pictures.append(
                 view.picture(images[sequence], f"{date}, {SEQUENCES[sequence]}", outlines=outlines)

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from neurospine.brain.followup.changes import Changes
 from neurospine.brain.followup.lesions import shared_regions
-from neurospine.brain.followup.matching import carried_mask, grown
+from neurospine.brain.followup.matching import NOT_COMPARED, carried_mask, grown
 from neurospine.brain.regions import REGIONS
 from neurospine.brain.result import BrainResult
 from neurospine.images import Mask
@@ -26,15 +27,28 @@ CHANGE_KINDS = {
 }
 
 
-def change_segments(baseline: BrainResult, followup: BrainResult, motion: Floats) -> Iterator[Segment]:
+def change_segments(
+    baseline: BrainResult, followup: BrainResult, motion: Floats, changes: Changes
+) -> Iterator[Segment]:
+    left_out = [each for each in changes.lesions if each.status in NOT_COMPARED]
+    before = _without(baseline, [each.baseline_lesions for each in left_out])
+    after = _without(followup, [each.followup_lesions for each in left_out])
     for region in shared_regions(baseline, followup):
         if region in CHANGE_KINDS:
-            earlier, later = carried_mask(baseline.masks[region], motion), followup.masks[region]
+            earlier, later = carried_mask(before[region], motion), after[region]
             reach_mm = _reach_mm(earlier, later)
             earlier = earlier.onto(later.grid)
             growth, shrinkage = CHANGE_KINDS[region]
             yield Segment(growth, _beyond(later, earlier, reach_mm))
             yield Segment(shrinkage, _beyond(earlier, later, reach_mm))
+
+
+def _without(result: BrainResult, lesions: list[tuple[int, ...]]) -> dict[str, Mask]:
+    if not any(lesions):
+        return result.masks
+    parts = result.segments[0].mask.parts()
+    left_out = Mask.union([parts[number - 1] for numbers in lesions for number in numbers], result.grid)
+    return {name: mask - left_out for name, mask in result.masks.items()}
 
 
 def _reach_mm(earlier: Mask, later: Mask) -> Floats:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from neurospine.brain.followup.changes import Change, Changes, DiameterChange, LesionChange, RegionChange
-from neurospine.brain.followup.matching import Match, match
+from neurospine.brain.followup.evidence import Evidence
+from neurospine.brain.followup.matching import NOT_COMPARED, Match, match
 from neurospine.brain.measurements import Lesion, enhancing_foci
 from neurospine.brain.rano import Diameters, measure_diameters
 from neurospine.brain.regions import REGIONS
@@ -37,17 +38,6 @@ def measure_changes(
 ) -> Changes:
     """`motion` carries the baseline onto the follow-up. Every size is taken on its own date's grid."""
     dates, shared = (baseline, followup), shared_regions(baseline, followup)
-
-    def matched(before: Sequence[_Piece | _Focus], after: Sequence[_Piece | _Focus]) -> list[Match]:
-        if motion is None:
-            return (
-                [Match("matched", list(range(len(before))), list(range(len(after))))]
-                if before or after
-                else []
-            )
-        extents = [each.extent for each in before], [each.extent for each in after]
-        return match(*extents, [date.grid for date in dates], motion)
-
     pieces = [_pieces(date, shared[0]) for date in dates]
     lesions, diameters = [], []
     if "ET" in shared:
@@ -55,12 +45,12 @@ def measure_changes(
             [focus for piece in own for focus in _foci(date, piece)]
             for date, own in zip(dates, pieces, strict=True)
         ]
-        for status, *indices in matched(*foci):
+        for status, *indices in _matched(dates, foci, motion):
             pairs = (
                 tuple(own[i].diameters for i in chosen) for own, chosen in zip(foci, indices, strict=True)
             )
             diameters.append(DiameterChange("ET", status, *pairs))
-    for status, *indices in matched(*pieces):
+    for status, *indices in _matched(dates, pieces, motion):
         before, after = ([own[i] for i in chosen] for own, chosen in zip(pieces, indices, strict=True))
         centre = after[0].lesion.centre_ras if after else before[0].lesion.centre_ras
         lesions.append(
@@ -86,6 +76,23 @@ def measure_changes(
         baseline_to_followup_ras=None if motion is None else np.asarray(motion).tolist(),
         interval_days=interval_days,
     )
+
+
+def _matched(
+    dates: Sequence[BrainResult], found: Sequence[Sequence[_Piece | _Focus]], motion: Floats | None
+) -> Iterator[Match]:
+    before, after = ([each.extent for each in own] for own in found)
+    if motion is None:
+        if before or after:
+            yield Match("matched", list(range(len(before))), list(range(len(after))))
+        return
+    forwards = Evidence(dates[0], dates[1], motion)
+    backwards = Evidence(dates[1], dates[0], np.linalg.inv(motion).astype(float))
+    for each in match(before, after, [date.grid for date in dates], motion):
+        seen_on_both = (each.status == "gone" and forwards.on_both(before[each.baseline[0]])) or (
+            each.status == "new" and backwards.on_both(after[each.followup[0]])
+        )
+        yield each._replace(status="seen on both") if seen_on_both else each
 
 
 def _pieces(result: BrainResult, outermost_shared: str) -> list[_Piece]:
@@ -122,7 +129,7 @@ def _size_ml(lesion: LesionChange) -> float:
 def _totals(
     region: str, lesions: Sequence[LesionChange], diameters: Sequence[DiameterChange]
 ) -> RegionChange:
-    volumes = [lesion.volumes_ml[region] for lesion in lesions if lesion.status != "not covered"]
+    volumes = [lesion.volumes_ml[region] for lesion in lesions if lesion.status not in NOT_COMPARED]
     products = [each.product_mm2 for each in diameters if each.region == region and each.target]
     return RegionChange(_summed(volumes), _summed(products) if products else None)
 

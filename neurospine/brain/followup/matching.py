@@ -12,7 +12,10 @@ from neurospine.images.boxes import box_shape, box_start, enclosing, overlap, sh
 from neurospine.images.grid import Floats
 from neurospine.images.motion import carried, moved_grid
 
-Status = Literal["matched", "merged", "split", "new", "gone", "not covered"]
+Status = Literal["matched", "merged", "split", "new", "gone", "seen on both", "not covered"]
+
+NOT_COMPARED = "seen on both", "not covered"
+"""Such a lesion has an outline on one date only, for a reason that is no change. Totals leave it out."""
 
 NEAR_MM = 3.0
 """A small lesion can miss its own earlier outline by this much, as the brain shifts and slices differ."""

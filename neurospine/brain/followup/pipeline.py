@@ -69,9 +69,10 @@ def compare(
     motion = align_dates(earlier, later) if earlier.images and later.images else None
     progress(0.9, "Matching the lesions")
     days = (visits[1].day - visits[0].day).days if visits[0].day and visits[1].day else None
-    segments = () if motion is None else tuple(change_segments(earlier, later, motion))
+    changes = measure_changes(earlier, later, motion, days)
+    segments = () if motion is None else tuple(change_segments(earlier, later, motion, changes))
     maps = {each.name: each.mask for each in segments}
-    changes, notes = with_thresholds(measure_changes(earlier, later, motion, days), maps)
+    changes, notes = with_thresholds(changes, maps)
     notes += [*_alignment_notes(earlier, later, motion), *_comparability_notes(earlier, later, changes)]
     notes += [
         f"{name.capitalize()}: {note}" for name, own in zip(DATES, results, strict=True) for note in own.notes
@@ -121,6 +122,11 @@ def _alignment_notes(earlier: BrainResult, later: BrainResult, motion: Floats | 
 
 def _comparability_notes(earlier: BrainResult, later: BrainResult, changes: Changes) -> Iterator[str]:
     """What can pass for change without being any."""
+    if any(each.status == "seen on both" for each in (*changes.lesions, *changes.diameters)):
+        yield (
+            'What is "seen on both" was outlined on one date only, but looks the same on the other, so it is '
+            "neither new nor gone. To measure its change, outline it on both dates."
+        )
     if (changes.interval_days or 0) < 0:
         yield "The baseline was scanned after the follow-up. If that is a mistake, swap them."
     for name, kind in REGIONS.items():

@@ -20,10 +20,17 @@ from neurospine.results import Result, check_destination
 
 DATES = "baseline", "follow-up"
 
+_HEADLINED = {
+    "new": "new",
+    "gone": "gone",
+    "seen on both": "seen on both dates but outlined on one, and left out",
+}
+
 _METHOD = (
     "The two dates are aligned rigidly. Lesions that then overlap belong together, as do those that overlap "
     "nothing and lie within 3 mm of each other. Every size is measured on its own date's slices, so the "
-    "alignment cannot change it. Lesions keep the numbers of each date's own report.",
+    "alignment cannot change it. Lesions keep the numbers of each date's own report. A lesion with an "
+    "outline on one date only is new or gone unless it stands out about as much on the other date's scan.",
     "A lesion that is measurable on either date counts in the sum of products on both, new ones included. "
     "Enhancing foci are matched one by one. A lesion without measurable enhancement is followed on its "
     "T2/FLAIR extent (WT). The maps leave out differences of about 1 mm, or half a slice, and less.",
@@ -57,13 +64,17 @@ class Comparison(Result[Changes]):
             for name in ("WT", "ET")
             if (change := changes.regions[name].volume_ml) and (change.baseline or change.followup)
         ]
-        sizes = ", ".join(volumes) or "no tumour is outlined on either date"
+        sizes = ", ".join(volumes) or (
+            "no lesion has an outline to compare"
+            if changes.lesions
+            else "no tumour is outlined on either date"
+        )
         interval = f"in {abs(changes.interval_days)} days: " if changes.interval_days else ""
         sentences = [interval + sizes]
         counts = Counter(lesion.status for lesion in changes.lesions)
         sentences += [
-            f"{counts[status]} {'lesions are' if counts[status] > 1 else 'lesion is'} {status}"
-            for status in ("new", "gone")
+            f"{counts[status]} {'lesions are' if counts[status] > 1 else 'lesion is'} {words}"
+            for status, words in _HEADLINED.items()
             if counts[status]
         ]
         if not counts["new"] and any(each.status == "new" for each in changes.diameters):
