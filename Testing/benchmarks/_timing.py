@@ -20,10 +20,10 @@ def seconds(work, repeats=1):
 def in_fresh_process(function, *arguments):
     """What a module-level function returns in a new process, and that process's peak memory in GB (Linux)."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result(), pool.submit(_peak_gb).result()
+        return pool.submit(function, *arguments).result(), pool.submit(peak_gb).result()
 
 
-def _peak_gb():
+def peak_gb():
     # getrusage would report the parent's peak, which a child inherits.
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
     return int(status["VmHWM"].split()[0]) * 1024 / 1e9
