@@ -65,7 +65,7 @@ def without_labels(case):
 
 
 def fused(method):
-    return lambda images: method.branches(images, method.decode(images)).final
+    return lambda images: method.branches(images, method.network.decode(images)).final
 
 
 def aneurysm_table(minutes):

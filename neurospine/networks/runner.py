@@ -30,8 +30,7 @@ class Runner:
             from neurospine.networks import inference
         except (ImportError, OSError) as error:
             raise InputError(
-                f"PyTorch or MONAI cannot be loaded ({_first_line(error)}). "
-                "Uninstall torch and monai, then install them again."
+                f"PyTorch cannot be loaded ({_first_line(error)}). Uninstall torch, then install it again."
             ) from error
         on_gpu = device != "cpu" and inference.cuda_present()
         if device == "cuda" and not on_gpu:

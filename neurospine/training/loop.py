@@ -9,13 +9,12 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import torch
-from monai.networks.nets import DynUNet
 from torch import Tensor, nn
 
 from neurospine.errors import InputError
 from neurospine.networks import SIDE_MULTIPLE
 from neurospine.networks.inference import precision
-from neurospine.networks.unet import stored_state
+from neurospine.networks.unet import UNet
 from neurospine.progress import Progress
 from neurospine.training.chance import Chance
 from neurospine.training.losses import hard_dice
@@ -62,7 +61,7 @@ class Trainer:
 
     def __init__(
         self,
-        network: DynUNet,
+        network: UNet,
         supply: Supply,
         settings: Settings,
         device: torch.device,
@@ -160,7 +159,7 @@ class Trainer:
         return ", ".join(parts)
 
     def _snapshot(self) -> dict[str, Tensor]:
-        return {key: value.to("cpu", copy=True) for key, value in stored_state(self.average.network).items()}
+        return {key: value.to("cpu", copy=True) for key, value in self.average.network.state_dict().items()}
 
     def _save(self, checkpoint: Path) -> None:
         state = {

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from hypothesis import given, strategies
+from monai.networks.nets import DynUNet
 
 from neurospine import InputError
 from neurospine.images.boxes import box_between, box_shape
@@ -46,6 +47,16 @@ def test_a_shipped_network_gives_the_same_with_batch_norm_folded_and_has_a_card(
     plain = unet.load(model)(torch.tensor(inputs[None].tolist()))[0].tolist()
     np.testing.assert_allclose(Runner("cpu").run(model, inputs), plain, atol=2e-3)
     assert "non-commercial" in (model.folder / CARD_FILE).read_text("utf-8")
+
+
+@pytest.mark.usefixtures("in_float32")
+@pytest.mark.parametrize("shape", [(32, 32, 32), (80, 96, 112), (48, 144, 128)])
+def test_monais_dynunet_loads_our_weights_and_gives_what_we_do_in_slabs(shape):
+    theirs = DynUNet(3, 4, 2, [3] * 5, [1, 2, 2, 2, 2], [2] * 4, MODEL.filters, norm_name="batch").eval()
+    assert not theirs.load_state_dict(unet.load(MODEL).state_dict(), strict=False).unexpected_keys
+    with torch.inference_mode():
+        expected = np.from_dlpack(theirs(torch.from_dlpack(channels(shape)[None]))[0])
+    np.testing.assert_allclose(Runner("cpu").run(MODEL, channels(shape)), expected, atol=2e-3)
 
 
 @given(strategies.tuples(*[strategies.integers(1, 14)] * 3), strategies.integers(64**3, 128**3))

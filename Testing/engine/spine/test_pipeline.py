@@ -210,7 +210,7 @@ def test_without_the_prior_soft_tissue_is_no_bone():
 @pytest.mark.parametrize("prior", [True, False])
 def test_an_edge_network_that_sees_edges_everywhere_takes_the_smoothing_away(prior, tmp_path):
     model = replace(shipped_model("spine"), name="ct-edges", outputs=("edge",), filters=(4,) * 5)
-    state = {key: torch.zeros_like(value) for key, value in unet.stored_state(unet.build(model)).items()}
+    state = {key: torch.zeros_like(value) for key, value in unet.build(model).state_dict().items()}
     state["output_block.conv.conv.bias"] += 20
     save_file(state, tmp_path / "weights.safetensors")
     fields = {key: getattr(model, key) for key in ("name", "inputs", "outputs", "filters")}

@@ -85,10 +85,9 @@ def test_the_adversarial_loss_pushes_only_unlabelled_answers_and_towards_deceit(
 
 
 @pytest.mark.parametrize("name", METHODS)
-def test_a_method_decodes_as_the_network_does_and_trains_every_weight(name):
+def test_a_method_trains_every_weight(name):
     method = METHODS[name](unet.load(shipped_model("brain-locate")), RECIPES["brain-locate"]).eval()
     images, target = ball(9).expand(1, 4, -1, -1, -1), torch.cat([ball(9), ball(4)], 1)
-    torch.testing.assert_close(method.network.output_block(method.decode(images)[0]), method.network(images))
     method(Sample(images, target, torch.ones_like(target)), images.flip(2)).backward()
     assert all(weights.grad.any() for weights in method.parameters())
 

@@ -66,9 +66,7 @@ def test_a_stopped_run_resumes_to_the_very_weights_of_one_that_was_not(data, tmp
 def test_the_starting_weights_are_kept_when_training_only_harms(data, tmp_path):
     model = Run("aneurysm", data, tmp_path, replace(BRIEF, steps=1, rate=5, validation=0.5)).train("cpu")
     assert "starting weights did best" in str(model)
-    kept, shipped = (
-        unet.stored_state(unet.load(m)) for m in (Model.open(tmp_path), shipped_model("aneurysm"))
-    )
+    kept, shipped = (unet.load(m).state_dict() for m in (Model.open(tmp_path), shipped_model("aneurysm")))
     assert all(kept[key].equal(value) for key, value in shipped.items())
 
 

@@ -1,9 +1,9 @@
 """Supervise the decoder at a half and a quarter of the resolution too."""
 
-from monai.networks.nets import DynUNet
 from torch import Tensor, nn
 from torch.nn import functional
 
+from neurospine.networks.unet import UNet
 from neurospine.training.losses import region_loss
 from neurospine.training.methods.plain import Method
 from neurospine.training.recipes.base import Recipe, Sample
@@ -19,12 +19,12 @@ def coarse_loss(logits: Tensor, batch: Sample) -> Tensor:
 class DeepSupervision(Method):
     """Each scale weighs half as much as the one before."""
 
-    def __init__(self, network: DynUNet, recipe: type[Recipe]) -> None:
+    def __init__(self, network: UNet, recipe: type[Recipe]) -> None:
         super().__init__(network, recipe)
         self.heads = nn.ModuleList(nn.Conv3d(width, len(recipe.regions), 1) for width in network.filters[1:3])
 
     def forward(self, batch: Sample, unlabelled: Tensor | None = None) -> Tensor:
-        return self.supervise(self.decode(batch.image), batch)
+        return self.supervise(self.network.decode(batch.image), batch)
 
     def supervise(self, features: list[Tensor], batch: Sample) -> Tensor:
         full = self.recipe.loss(self.network.output_block(features[0]).float(), batch.target, batch.weight)

@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 import torch
-from monai.networks.nets import DynUNet
 from torch import Tensor, nn
 from torch.nn import functional
 
+from neurospine.networks.unet import UNet
 from neurospine.training.losses import log_probabilities, region_loss
 from neurospine.training.methods import shape_losses
 from neurospine.training.methods.deep_supervision import DeepSupervision
@@ -34,7 +34,7 @@ class ShapeAware(DeepSupervision):
     distance map. A fusion module takes the image, that map and those features, and gives the final mask.
     """
 
-    def __init__(self, network: DynUNet, recipe: type[Recipe]) -> None:
+    def __init__(self, network: UNet, recipe: type[Recipe]) -> None:
         super().__init__(network, recipe)
         inputs, regions = network.in_channels, len(recipe.regions)
         self.lateral = nn.ModuleList(nn.Conv3d(width, WIDTH, 1) for width in network.filters[:3])
@@ -60,7 +60,7 @@ class ShapeAware(DeepSupervision):
     def forward(self, batch: Sample, unlabelled: Tensor | None = None) -> Tensor:
         count = len(batch.image)
         images = batch.image if unlabelled is None else torch.cat([batch.image, unlabelled])
-        features = self.decode(images)
+        features = self.network.decode(images)
         coarse, distance, final = self.branches(images, features)
         coarse_p, final_p = log_probabilities(coarse).exp(), log_probabilities(final).exp()
         shapes, known = shape_losses.shapes_of(batch.target), batch.weight.clamp(max=1)
