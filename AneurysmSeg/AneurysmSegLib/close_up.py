@@ -6,8 +6,8 @@ import numpy as np
 import slicer
 
 from neurospine.aneurysm import Aneurysm
+from neurospine.aneurysm.geometry.voxels import positions
 from neurospine.aneurysm.viewpoints import clear_view, profile_axes
-from neurospine.aneurysm.voxels import positions
 from neurospine.images import Grid, Mask
 from NeuroSpineLib.scene import views
 

@@ -6,8 +6,8 @@ import numpy as np
 import SimpleITK as sitk
 
 from neurospine import InputError, aneurysm
+from neurospine.aneurysm.geometry.voxels import near
 from neurospine.aneurysm.measurements import WIDE_NECK_MM
-from neurospine.aneurysm.voxels import near
 from neurospine.reports import Table, number
 from Testing.benchmarks._timing import seconds
 from Testing.benchmarks._yardstick import yardstick_seconds

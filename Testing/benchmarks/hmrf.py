@@ -14,7 +14,7 @@ from neurospine.classic.hmrf import METHOD_TITLES
 from neurospine.images import Grid, Scan, bounding_box, read_image, resample, write_image
 from neurospine.reports import Table, number
 from neurospine.spine.inputs import Calibration
-from neurospine.spine.plain import bone_by_intensity
+from neurospine.spine.outlining.plain import bone_by_intensity
 from Testing import spines
 from Testing.benchmarks._timing import in_fresh_process, seconds
 from Testing.data import REPOSITORY

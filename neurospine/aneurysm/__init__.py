@@ -1,7 +1,7 @@
 """Aneurysms on angiograms: from one click in each sac to its outline, neck and measurements."""
 
+from neurospine.aneurysm.geometry.neck import Neck
 from neurospine.aneurysm.measurements import Aneurysm, Measurements, measure
-from neurospine.aneurysm.neck import Neck
 from neurospine.aneurysm.phantoms import Phantom, phantom
 from neurospine.aneurysm.pipeline import MODELS, segment
 from neurospine.aneurysm.result import AneurysmResult

@@ -8,8 +8,10 @@ import numpy as np
 import SimpleITK as sitk
 from numpy.typing import ArrayLike
 
+from neurospine.aneurysm.geometry.scenery import shaded
+from neurospine.aneurysm.geometry.surface import smooth_field
+from neurospine.aneurysm.geometry.voxels import positions
 from neurospine.aneurysm.measurements import Aneurysm, with_skirt
-from neurospine.aneurysm.scenery import shaded
 from neurospine.aneurysm.structures import (
     HEIGHT,
     LINE_COLOURS,
@@ -21,9 +23,7 @@ from neurospine.aneurysm.structures import (
     kind_of,
     line_rgb,
 )
-from neurospine.aneurysm.surface import smooth_field
 from neurospine.aneurysm.viewpoints import clear_view, plane_through, profile_axes
-from neurospine.aneurysm.voxels import positions
 from neurospine.images import Grid, Mask, format_point, resample
 from neurospine.images.grid import Floats
 from neurospine.reports import Figure, Label, Line, Picture, SliceView

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from neurospine.aneurysm.neck import Neck, fit_neck
-from neurospine.aneurysm.parent import parent_diameter_mm
+from neurospine.aneurysm.geometry.neck import Neck, fit_neck
+from neurospine.aneurysm.geometry.parent import parent_diameter_mm
+from neurospine.aneurysm.geometry.surface import Ends, Section, Surface, farthest_pair
+from neurospine.aneurysm.geometry.voxels import chosen, distances_mm, near, positions, touching
 from neurospine.aneurysm.structures import HEIGHT, MAX_DIAMETER, NECK, WIDTH, separated
-from neurospine.aneurysm.surface import Ends, Section, Surface, farthest_pair
-from neurospine.aneurysm.voxels import chosen, distances_mm, near, positions, touching
 from neurospine.images import Mask, Point, as_point
 
 WIDE_NECK_MM, WIDE_DOME_TO_NECK = 4.0, 2.0

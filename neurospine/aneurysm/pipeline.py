@@ -5,11 +5,11 @@ from os import PathLike
 
 from numpy.typing import ArrayLike
 
-from neurospine.aneurysm.clicks import as_clicks, check_voxels, levels_at
-from neurospine.aneurysm.gather import Gathered
-from neurospine.aneurysm.outline import outline
+from neurospine.aneurysm.outlining.clicks import as_clicks, check_voxels, levels_at
+from neurospine.aneurysm.outlining.outline import outline
+from neurospine.aneurysm.outlining.views import Viewer
 from neurospine.aneurysm.result import IMAGE, AneurysmResult
-from neurospine.aneurysm.views import Viewer
+from neurospine.aneurysm.structures import Gathered
 from neurospine.images import ImageSource, Mask, open_scan
 from neurospine.networks import Device, Runner, choose_models
 from neurospine.progress import Progress, silent

@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from neurospine.aneurysm.neck import Neck
+from neurospine.aneurysm.geometry.neck import Neck
 from neurospine.aneurysm.result import AneurysmResult
 from neurospine.aneurysm.structures import SAC_LABEL, VESSEL, recognise_name, sac_name
 from neurospine.errors import InputError

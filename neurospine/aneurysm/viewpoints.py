@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from neurospine.aneurysm.geometry.neck import Neck
 from neurospine.aneurysm.measurements import Aneurysm
-from neurospine.aneurysm.neck import Neck
 from neurospine.aneurysm.structures import MAX_DIAMETER, NECK
 from neurospine.images.grid import Floats
 

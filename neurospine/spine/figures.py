@@ -7,15 +7,14 @@ import SimpleITK as sitk
 
 from neurospine.images import Grid, Mask
 from neurospine.images.grid import Floats
-from neurospine.reports import Figure, Label, Line, Picture, SliceView
+from neurospine.reports import CurvedView, Figure, Label, Line, Picture, SliceView
 from neurospine.reports.slices import Orientation
 from neurospine.results import Segment
-from neurospine.spine.body import Body, rough_body_centre
+from neurospine.spine.geometry.body import Body, rough_body_centre
+from neurospine.spine.geometry.trabecular import REGION
 from neurospine.spine.inputs import Calibration
 from neurospine.spine.levels import SACRUM_NAME
 from neurospine.spine.measurements import Measurements, Vertebra, of_most_interest
-from neurospine.spine.reformat import CurvedView
-from neurospine.spine.trabecular import REGION
 
 _BONE_WINDOW_HU = -300, 1000
 _MARGINS_MM = np.array([8, 24, 8])

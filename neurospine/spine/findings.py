@@ -3,7 +3,7 @@
 from neurospine.results import Code
 from neurospine.results import findings as coded
 from neurospine.results.findings import Finding, Quantity, own_code
-from neurospine.spine.body import Body
+from neurospine.spine.geometry.body import Body
 from neurospine.spine.measurements import Measurements, Vertebra
 
 _HEIGHTS = [

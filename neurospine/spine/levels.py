@@ -1,7 +1,9 @@
-"""The bones of the spine: their names, label values, colours and usual sizes."""
+"""The bones of the spine: their names, label values, colours and usual sizes, and how they were counted."""
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -64,6 +66,31 @@ BONE = SegmentKind(
 """The one segment that the field gives without its prior."""
 
 KINDS = {BONE.name: BONE} | LEVELS
+
+
+READER = "reader"
+
+
+@dataclass(frozen=True)
+class Numbering:
+    """`anchors` are what the levels were counted from: "C1", "C2", "Sacrum" or "reader".
+
+    Levels are `estimated` if there is none, or if the count and the vertebrae's own looks disagree.
+    """
+
+    anchors: tuple[str, ...] = ()
+    estimated: bool = True
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any]) -> Self:
+        return cls(tuple(settings.get("level_anchors", ())), bool(settings.get("levels_estimated", True)))
+
+    def as_settings(self) -> dict[str, Any]:
+        """For a result's provenance, so that measuring it again does not lose them."""
+        return {"level_anchors": list(self.anchors), "levels_estimated": self.estimated}
+
+
+BY_READER = Numbering((READER,), estimated=False)
 
 
 def in_order(masks: Mapping[str, Mask]) -> dict[str, Mask]:

@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 
 from neurospine.images import Grid, Mask, Point
 from neurospine.parallel import in_threads
-from neurospine.spine.body import Body, find_body
-from neurospine.spine.cuts import Cut
+from neurospine.spine.geometry.body import Body, find_body
+from neurospine.spine.geometry.cuts import Cut
+from neurospine.spine.geometry.trabecular import trabecular_region
 from neurospine.spine.inputs import Calibration
-from neurospine.spine.levels import BONE, C2, L1, L5, LEVELS, SACRUM_NAME, in_order, value_of
-from neurospine.spine.numbering import Numbering
-from neurospine.spine.trabecular import trabecular_region
+from neurospine.spine.levels import BONE, C2, L1, L5, LEVELS, SACRUM_NAME, Numbering, in_order, value_of
 
 GENANT_RANGES = "under 20%", "20–25%", "25–40%", "over 40%"
 MAX_GRADED_SLICE_MM = 3.05

@@ -11,16 +11,16 @@ from neurospine.images import ImageSource, Mask, Scan, open_scan
 from neurospine.networks import Device, Model, Runner, choose_models
 from neurospine.progress import Progress, between, silent
 from neurospine.results import Provenance
-from neurospine.spine.bones import separate
-from neurospine.spine.edge_map import edge_map, split_off_edge_model
 from neurospine.spine.inputs import Calibration
-from neurospine.spine.levels import BONE
-from neurospine.spine.numbering import Numbering, numbered
-from neurospine.spine.plain import DEFAULT_CLASSES, bone_by_intensity, box_in
+from neurospine.spine.levels import BONE, Numbering
+from neurospine.spine.outlining.bones import separate
+from neurospine.spine.outlining.edge_map import edge_map, split_off_edge_model
+from neurospine.spine.outlining.numbering import numbered
+from neurospine.spine.outlining.plain import DEFAULT_CLASSES, bone_by_intensity, box_in
+from neurospine.spine.outlining.settle import outline
+from neurospine.spine.outlining.survey import locate, survey
 from neurospine.spine.renaming import Pointer, check_naming
 from neurospine.spine.result import ROLE, SpineResult
-from neurospine.spine.settle import outline
-from neurospine.spine.survey import locate, survey
 
 MODELS = ("spine",)
 MAX_SIDE_MM = 2500

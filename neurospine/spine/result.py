@@ -17,11 +17,10 @@ from neurospine.results.findings import Finding
 from neurospine.spine import wording
 from neurospine.spine.figures import SpineFigures
 from neurospine.spine.findings import spine_findings
-from neurospine.spine.levels import BONE, KINDS, in_order
+from neurospine.spine.geometry.trabecular import trabecular_region
+from neurospine.spine.levels import BONE, BY_READER, KINDS, Numbering, in_order
 from neurospine.spine.measurements import Measurements, measure
-from neurospine.spine.numbering import BY_READER, Numbering
 from neurospine.spine.renaming import Pointer, new_names, renamed_masks
-from neurospine.spine.trabecular import trabecular_region
 
 ROLE = "ct"
 

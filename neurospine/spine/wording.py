@@ -1,9 +1,8 @@
 """How a spine's measurements read: the headline, the notes, the table and the method."""
 
 from neurospine.reports import Table, number
-from neurospine.spine.levels import C2, SACRUM_NAME
+from neurospine.spine.levels import C2, READER, SACRUM_NAME
 from neurospine.spine.measurements import MAX_GRADED_SLICE_MM, Measurements, Vertebra
-from neurospine.spine.numbering import READER
 
 _MAX_REASSURING_SLICE_MM = 2.05
 """In thicker slices a mild wedge can read as under 20%."""

@@ -6,8 +6,8 @@ from hypothesis import given, settings, strategies
 
 from neurospine import InputError
 from neurospine.aneurysm import AneurysmResult, Neck, measure
-from neurospine.aneurysm.neck import fit_neck, move_neck
-from neurospine.aneurysm.surface import Surface, farthest_pair
+from neurospine.aneurysm.geometry.neck import fit_neck, move_neck
+from neurospine.aneurysm.geometry.surface import Surface, farthest_pair
 from neurospine.images import Grid, Mask
 from Testing import shapes
 from Testing.engine.aneurysm.sacs import FINE, ball_on_artery, cut, where

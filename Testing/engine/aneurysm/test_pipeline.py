@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from neurospine import Cancelled, InputError, aneurysm
 from neurospine.aneurysm import pipeline
-from neurospine.aneurysm.clicks import reach_mm
+from neurospine.aneurysm.outlining.clicks import reach_mm
 from neurospine.images import Grid, Mask, read_image, resample
 from Testing import shapes
 from Testing.data import data_path

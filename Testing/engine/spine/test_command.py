@@ -10,9 +10,9 @@ import SimpleITK as sitk
 from neurospine import InputError, spine
 from neurospine.cli import main
 from neurospine.images import Grid, Mask, read_image, write_image
+from neurospine.reports import CurvedView
 from neurospine.results import read_segmentation
 from neurospine.results.seg_nrrd import write_segmentation
-from neurospine.spine.reformat import CurvedView
 from Testing.data import data_path
 from Testing.shapes import centred_grid, ellipsoid
 

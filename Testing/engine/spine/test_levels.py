@@ -4,10 +4,10 @@ from hypothesis import given, strategies
 
 from neurospine import InputError, spine
 from neurospine.images import Grid, Mask
-from neurospine.spine.bones import Bone, Column
-from neurospine.spine.chain import depths_along_spine, fit_chain
 from neurospine.spine.levels import NAMES, USUAL_GAP_MM, USUAL_VOLUME_ML
-from neurospine.spine.numbering import numbered
+from neurospine.spine.outlining.bones import Bone, Column
+from neurospine.spine.outlining.chain import depths_along_spine, fit_chain
+from neurospine.spine.outlining.numbering import numbered
 from neurospine.spine.renaming import new_names, renamed
 from Testing.shapes import block, seeds
 

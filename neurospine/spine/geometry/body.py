@@ -9,7 +9,7 @@ from scipy import ndimage
 from neurospine.images import Grid, Mask, Point, as_point
 from neurospine.images.boxes import box_start
 from neurospine.images.grid import Floats
-from neurospine.spine.memory import remembered
+from neurospine.spine.geometry.memory import remembered
 
 Ends = tuple[Point, Point]
 

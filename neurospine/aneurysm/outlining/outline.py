@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage, special
 
-from neurospine.aneurysm import artery
-from neurospine.aneurysm.clicks import off_vessel
+from neurospine.aneurysm.geometry.neck import Neck, contact_disc, cut_at, fit_neck, move_neck
+from neurospine.aneurysm.geometry.voxels import nearest_part, on_edge, parts_meeting, positions, touching
 from neurospine.aneurysm.inputs import Levels
-from neurospine.aneurysm.neck import Neck, contact_disc, cut_at, fit_neck, move_neck
-from neurospine.aneurysm.search import Sighting, first_views, sightings
-from neurospine.aneurysm.views import Viewer, lumen_of
-from neurospine.aneurysm.voxels import nearest_part, on_edge, parts_meeting, positions, touching
+from neurospine.aneurysm.outlining import artery
+from neurospine.aneurysm.outlining.clicks import off_vessel
+from neurospine.aneurysm.outlining.search import Sighting, first_views, sightings
+from neurospine.aneurysm.outlining.views import Viewer, lumen_of
 from neurospine.images import Grid, Mask, Point, format_point, resample
 from neurospine.images.grid import Floats
 

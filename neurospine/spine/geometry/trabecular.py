@@ -8,9 +8,9 @@ from scipy import ndimage
 
 from neurospine.images import Mask
 from neurospine.images.boxes import box_shape, box_start, is_empty, widened
-from neurospine.spine.body import Body
+from neurospine.spine.geometry.body import Body
+from neurospine.spine.geometry.memory import remembered
 from neurospine.spine.levels import BONE
-from neurospine.spine.memory import remembered
 
 CORTEX_MM = 3.0
 REGION = replace(BONE, name="Trabecular regions", title="Trabecular region", colour="#3fe0c5")

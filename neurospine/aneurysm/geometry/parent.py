@@ -3,7 +3,7 @@
 import numpy as np
 import SimpleITK as sitk
 
-from neurospine.aneurysm.voxels import parts_meeting, positions, touching
+from neurospine.aneurysm.geometry.voxels import parts_meeting, positions, touching
 from neurospine.images import Mask
 from neurospine.images.boxes import overlap, widened
 from neurospine.images.grid import Floats

@@ -11,7 +11,7 @@ from scipy import ndimage, sparse
 from scipy.sparse import csgraph
 from scipy.spatial.distance import cdist
 
-from neurospine.aneurysm.voxels import positions
+from neurospine.aneurysm.geometry.voxels import positions
 from neurospine.images import Mask
 from neurospine.images.grid import Floats
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from neurospine.aneurysm.neck import Neck
+from neurospine.aneurysm.geometry.neck import Neck
 from neurospine.images import Grid, Mask, Point, as_point
 from neurospine.images.boxes import widened
 from neurospine.images.grid import LPS_TO_RAS, Floats

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, special
 
-from neurospine.aneurysm.voxels import chosen, distances_mm, near, parts_meeting, positions, touching
+from neurospine.aneurysm.geometry.voxels import chosen, distances_mm, near, parts_meeting, positions, touching
 from neurospine.errors import InputError
 from neurospine.images import Grid, Mask, Point, as_point
 from neurospine.images.grid import Floats

@@ -1,44 +1,22 @@
-"""Name the vertebrae by counting from a landmark."""
+"""Name the vertebrae by counting from a landmark: the atlas, the axis or the sacrum."""
 
 import itertools
 import statistics
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+
+import numpy as np
 
 from neurospine.images import Mask
-from neurospine.spine.atlas import dens_within, is_atlas, is_axis
-from neurospine.spine.bones import Bone, Column, voted_first_level
-from neurospine.spine.levels import C1, C2, L1, L5, L6, SACRUM_NAME, name_of
-
-READER = "reader"
+from neurospine.images.boxes import box_start
+from neurospine.images.grid import Floats
+from neurospine.spine.levels import C1, C2, L1, L5, L6, SACRUM_NAME, Numbering, name_of
+from neurospine.spine.outlining.bones import Bone, Column, voted_first_level
 
 _FRAGMENT_SHARE = 0.2
 """A bone this small between two others may be no vertebra, which would shift the count."""
 _MIN_SACRUM_ML = 5.0
 _MAX_DISAGREEMENT_LEVELS = 0.6
-
-
-@dataclass(frozen=True)
-class Numbering:
-    """`anchors` are what the levels were counted from: "C1", "C2", "Sacrum" or "reader".
-
-    Levels are `estimated` if there is none, or if the count and the vertebrae's own looks disagree.
-    """
-
-    anchors: tuple[str, ...] = ()
-    estimated: bool = True
-
-    @classmethod
-    def from_settings(cls, settings: Mapping[str, Any]) -> Self:
-        return cls(tuple(settings.get("level_anchors", ())), bool(settings.get("levels_estimated", True)))
-
-    def as_settings(self) -> dict[str, Any]:
-        """For a result's provenance, so that measuring it again does not lose them."""
-        return {"level_anchors": list(self.anchors), "levels_estimated": self.estimated}
-
-
-BY_READER = Numbering((READER,), estimated=False)
+_ATLAS_WIDER, _AXIS_TALLER = 1.2, 1.4
+_DENS_RADIUS_MM, _DENS_BASE_MM = 6.5, 3.0
 
 
 def numbered(column: Column) -> tuple[dict[str, Mask], Numbering]:
@@ -63,7 +41,7 @@ def numbered(column: Column) -> tuple[dict[str, Mask], Numbering]:
     )
     masks = {name_of(first + index): bone.mask for index, bone in enumerate(bones)}
     if "C1" in anchors:
-        dens = dens_within(masks["C1"], masks["C2"])
+        dens = _dens_within(masks["C1"], masks["C2"])
         if ring := masks["C1"] - dens:
             masks |= {"C1": ring, "C2": masks["C2"] | dens}
     return masks | sacrum, Numbering(tuple(anchors), doubtful or not anchors)
@@ -82,8 +60,39 @@ def _looks_disagree(bones: list[Bone], first: int) -> bool:
 
 def _top_landmark(bones: list[Bone]) -> tuple[int, int] | None:
     """The index and level of the atlas, which is far wider than the axis, or of the axis, which is tall."""
-    for level, has_its_shape in (C1, is_atlas), (C2, is_axis):
+    for level, has_its_shape in (C1, _is_atlas), (C2, _is_axis):
         for index, (bone, below) in enumerate(itertools.pairwise(bones[:4])):
             if bone.voted_level < level + 1.5 and has_its_shape(bone.mask, below.mask):
                 return index, level
     return None
+
+
+def _is_atlas(mask: Mask, below: Mask) -> bool:
+    """The atlas has no body: its bulk lies out to the sides."""
+    return bool(_points_ras(mask)[:, 0].std() > _ATLAS_WIDER * _points_ras(below)[:, 0].std())
+
+
+def _is_axis(mask: Mask, below: Mask) -> bool:
+    """With its dens, the axis is far taller than the vertebra below."""
+    return bool(np.ptp(_points_ras(mask)[:, 2]) > _AXIS_TALLER * np.ptp(_points_ras(below)[:, 2]))
+
+
+def _dens_within(atlas: Mask, axis: Mask) -> Mask:
+    """The part of `atlas` that is really the dens, which rises through it and so can vote with it."""
+    ring, body = _points_ras(atlas), _points_ras(axis)
+    midline, middle = body[:, 0].mean(), body[:, 1].mean()
+    front = body[(np.abs(body[:, 0] - midline) < _DENS_RADIUS_MM) & (body[:, 1] > middle)]
+    arch = ring[(np.abs(ring[:, 0] - midline) < _DENS_RADIUS_MM) & (ring[:, 1] > middle)]
+    if not len(front) or not len(arch) or front[:, 2].max() > np.median(arch[:, 2]) + _DENS_BASE_MM:
+        return Mask.empty(atlas.grid)
+    base = front[front[:, 2] > front[:, 2].max() - 2 * _DENS_BASE_MM].mean(0)
+    # The dens stands at the back of what crosses the midline in front of the cord.
+    behind = arch[arch[:, 1] < np.percentile(arch[:, 1], 5) + 2 * _DENS_RADIUS_MM].mean(0)
+    upwards = (behind - base) / np.linalg.norm(behind - base)
+    voxels = np.zeros_like(atlas.voxels)
+    voxels[atlas.voxels] = np.linalg.norm(np.cross(ring - base, upwards), axis=1) < _DENS_RADIUS_MM
+    return Mask.from_array(voxels, atlas.grid, atlas.box)
+
+
+def _points_ras(mask: Mask) -> Floats:
+    return mask.grid.to_ras(np.argwhere(mask.voxels) + box_start(mask.box))

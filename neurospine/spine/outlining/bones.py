@@ -9,9 +9,9 @@ from scipy import ndimage
 from neurospine.images import Mask
 from neurospine.images.boxes import overlap, widened
 from neurospine.images.grid import Floats
-from neurospine.spine.chain import depths_along_spine, fit_chain
 from neurospine.spine.levels import L1, L5, L6, SACRUM
-from neurospine.spine.survey import Survey
+from neurospine.spine.outlining.chain import depths_along_spine, fit_chain
+from neurospine.spine.outlining.survey import Survey
 
 _NOBODY = 0
 _MIN_SLIVER_ML, _MIN_FRAGMENT_ML, _MIN_SPINE_ML, _MIN_LONE_SACRUM_ML = 0.3, 0.1, 3.0, 20.0

@@ -12,9 +12,8 @@ from neurospine.images import Grid, Mask
 from neurospine.images.boxes import box_start, box_stop
 from neurospine.images.grid import Floats
 from neurospine.images.similarity import values_at
-from neurospine.reports import Label, Line, Outline, Picture, to_grey
-from neurospine.reports.picture import Pixel
-from neurospine.reports.slices import Window
+from neurospine.reports.picture import Label, Line, Outline, Picture, Pixel
+from neurospine.reports.slices import Window, to_grey
 
 _ROWS, _MIN_PIXEL_MM, _SMOOTHING_MM = 900, 0.4, 8
 

@@ -11,7 +11,7 @@ from neurospine.images import Grid, Mask, resample
 from neurospine.images.boxes import is_empty, overlap, widened
 from neurospine.parallel import in_threads
 from neurospine.spine.inputs import Calibration, network_input
-from neurospine.spine.survey import CERTAIN_LOGIT, Survey
+from neurospine.spine.outlining.survey import CERTAIN_LOGIT, Survey
 
 _REACH_VOXELS = 2
 _DOUBTFUL_LOGIT = 8.0

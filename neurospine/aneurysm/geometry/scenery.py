@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from neurospine.aneurysm.neck import Neck
-from neurospine.aneurysm.surface import smooth_field
+from neurospine.aneurysm.geometry.neck import Neck
+from neurospine.aneurysm.geometry.surface import smooth_field
 from neurospine.images import Grid, Mask, resample
 from neurospine.images.grid import Floats
 

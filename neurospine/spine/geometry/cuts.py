@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from neurospine.images import Mask
 from neurospine.images.boxes import box_shape, box_start, overlap, paste, shifted, widened
-from neurospine.spine.body import Body
+from neurospine.spine.geometry.body import Body
 from neurospine.spine.inputs import is_padding
 
 _MAX_CUT_MM2, _SLIVER_ML = 150.0, 6.0

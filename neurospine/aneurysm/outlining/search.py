@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from neurospine.aneurysm.geometry.neck import contact_disc
+from neurospine.aneurysm.geometry.voxels import nearest_part, on_edge, parts_meeting, positions, touching
 from neurospine.aneurysm.inputs import GLANCE_VOXELS, VIEW_VOXELS, Levels
-from neurospine.aneurysm.neck import contact_disc
-from neurospine.aneurysm.views import View, Viewer
-from neurospine.aneurysm.voxels import nearest_part, on_edge, parts_meeting, positions, touching
+from neurospine.aneurysm.outlining.views import View, Viewer
 from neurospine.images import Mask, Point, as_point
 from neurospine.images.boxes import box_start, overlap
 

@@ -1,0 +1,1 @@
+"""Necks, surfaces and arteries, worked out from masks alone. Nothing here runs a network."""

@@ -1,0 +1,1 @@
+"""A vertebra's body and its regions, worked out from its mask. Nothing here runs a network."""
