@@ -5,7 +5,7 @@ Arrays are indexed (k, j, i). Points are RAS millimetres, as in Slicer; only Sim
 
 from neurospine.images.alignment import Aligner, Alignment, align
 from neurospine.images.boxes import Box, bounding_box
-from neurospine.images.grid import Grid, Point, as_point, format_point
+from neurospine.images.grid import Ends, Grid, Point, as_point, format_point
 from neurospine.images.header import Header
 from neurospine.images.mask import Mask
 from neurospine.images.motion import moved
@@ -18,6 +18,7 @@ __all__ = [
     "Aligner",
     "Alignment",
     "Box",
+    "Ends",
     "Grid",
     "Header",
     "ImageSource",

@@ -13,6 +13,8 @@ from neurospine.images.boxes import Box, box_between, box_shape, box_start, box_
 from neurospine.points import Point
 
 Floats = NDArray[np.float64]
+Ends = tuple[Point, Point]
+"""A straight line."""
 
 LPS_TO_RAS = np.array([-1.0, -1.0, 1.0])
 """Multiplies a point in either convention into the other."""

@@ -21,7 +21,7 @@ from neurospine.images.boxes import (
     paste,
     shifted,
 )
-from neurospine.images.grid import Grid, Point, as_point
+from neurospine.images.grid import Floats, Grid, Point, as_point
 from neurospine.images.resample import resample
 
 Voxels = NDArray[np.bool_]
@@ -86,6 +86,13 @@ class Mask:
         profiles = [self.voxels.sum(axis=others) for others in ((1, 2), (0, 2), (0, 1))]
         centre = [np.average(np.arange(len(profile)), weights=profile) for profile in profiles]
         return as_point(self.grid.to_ras(box_start(self.box) + centre))
+
+    @property
+    def points_ras(self) -> Floats:
+        """The centre of each voxel, a row each, in the array's order."""
+        to_ras = self.grid.cropped(self.box).ijk_to_ras
+        indices = np.unravel_index(np.flatnonzero(self.voxels), self.voxels.shape)
+        return (to_ras[:3, :3] @ np.array(indices[::-1], float) + to_ras[:3, 3:]).T
 
     def within(self, box: Box) -> Voxels:
         """The mask as an array over any box of its grid; `grid.box` gives all of it."""

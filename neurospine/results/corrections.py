@@ -19,6 +19,7 @@ class Saved:
     outlines: Path
     saved_over: bool
     provenance: Provenance
+    run_notes: tuple[str, ...]
 
 
 @contextlib.contextmanager
@@ -30,7 +31,8 @@ def reading_result(folder: Path, task: str) -> Iterator[Saved]:
     try:
         outlines, saved_over = current_outlines(folder, record)
         provenance = Provenance(**record["provenance"])
-        yield Saved(record, outlines, saved_over, replace(provenance, edited=provenance.edited or saved_over))
+        provenance = replace(provenance, edited=provenance.edited or saved_over)
+        yield Saved(record, outlines, saved_over, provenance, tuple(record["run_notes"]))
     except InputError:
         raise
     except (KeyError, TypeError, ValueError) as error:

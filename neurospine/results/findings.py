@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from neurospine.images import Point
+from neurospine.images import Ends
 from neurospine.results.terminology import Code
 
 OWN_SCHEME = "99NEUROSPINE"
@@ -52,7 +52,7 @@ class Quantity:
     unit: Code
     derivation: Code | None = None
     method: Code | None = None
-    ends_ras: tuple[Point, Point] | None = None
+    ends_ras: Ends | None = None
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,10 @@ _STAGING_PREFIX = ".neurospine-partial-"
 _FILE_MANAGER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
+class DamagedRecord(InputError):
+    """A folder has no record, or one that is not whole."""
+
+
 def check_destination(
     folder: str | os.PathLike[str],
     *,
@@ -66,8 +70,10 @@ def read_record(folder: Path) -> dict[str, Any]:
     try:
         record = json.loads((folder / RECORD_FILE).read_bytes())
         newer = record["format"] > RESULT_FORMAT
+    except PermissionError as error:
+        raise InputError(f"You may not read {folder / RECORD_FILE}. Ask for access, or copy it.") from error
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(
+        raise DamagedRecord(
             f"{folder} holds no finished result: its {RECORD_FILE} is missing or damaged."
         ) from error
     if newer:

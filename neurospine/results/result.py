@@ -127,6 +127,7 @@ class Result(ABC, Generic[Measurements]):
             "label": label,
             **asdict(self.measurements),
             "notes": self.notes,
+            "run_notes": self.run_notes,
             "provenance": asdict(self.provenance),
         }
         write_folder(folder, writers, record, overwrite=overwrite)

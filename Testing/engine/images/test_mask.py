@@ -61,3 +61,11 @@ def test_a_probability_map_places_the_edge_between_its_voxels():
     radius = np.linalg.norm(coarse.to_ras(np.moveaxis(np.indices(coarse.shape), 0, -1)), axis=-1)
     ball = Mask.from_probability((0.5 + (11.3 - radius) / 8).clip(0, 1).astype(np.float32), coarse, fine)
     assert ball.volume_mm3 == pytest.approx(4 / 3 * np.pi * 11.3**3, rel=0.02)
+
+
+def test_a_masks_points_are_the_centres_of_its_voxels():
+    grid = Grid((4, 5, 6), (1, 2, 3), (10, 20, 30))
+    voxels = np.zeros(grid.shape, bool)
+    voxels[1, 2, 3] = voxels[4, 0, 1] = True
+    assert Mask.from_array(voxels, grid).points_ras.tolist() == [[-13, -24, 33], [-11, -20, 42]]
+    assert Mask.empty(grid).points_ras.shape == (0, 3)

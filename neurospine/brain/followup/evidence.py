@@ -28,7 +28,7 @@ class Evidence:
         self._own, self._other, self._motion = own, other, motion
 
     def on_both(self, extent: Mask) -> bool:
-        """Whether a lesion's enhancement and its T2/FLAIR signal stand out about as much on the other date."""
+        """Whether a lesion's enhancement and T2/FLAIR signal stand out about as much on the other date."""
         contrasts = [pair for region in self._images if (pair := self._contrasts(region, extent))]
         by_hand = self._own.provenance.edited or not self._own.provenance.models
         if by_hand and all(own < _FAINT_CONTRAST for own, _ in contrasts):

@@ -122,7 +122,9 @@ def _alignment_notes(earlier: BrainResult, later: BrainResult, motion: Floats | 
 
 def _comparability_notes(earlier: BrainResult, later: BrainResult, changes: Changes) -> Iterator[str]:
     """What can pass for change without being any."""
-    if any(each.status == "seen on both" for each in (*changes.lesions, *changes.diameters)):
+    if "seen on both" in {each.status for each in changes.lesions} | {
+        each.status for each in changes.diameters
+    }:
         yield (
             'What is "seen on both" was outlined on one date only, but looks the same on the other, so it is '
             "neither new nor gone. To measure its change, outline it on both dates."

@@ -11,6 +11,7 @@ import numpy as np
 
 from neurospine.brain.followup.changes import Changes
 from neurospine.brain.followup.figures import MAX_PICTURED_LESIONS, ChangeFigures
+from neurospine.brain.followup.matching import Status
 from neurospine.brain.followup.tables import change_tables, lesion_name, percent, volume_decimals
 from neurospine.brain.regions import REGIONS
 from neurospine.brain.result import BrainResult
@@ -20,7 +21,7 @@ from neurospine.results import Result, check_destination
 
 DATES = "baseline", "follow-up"
 
-_HEADLINED = {
+_HEADLINED: dict[Status, str] = {
     "new": "new",
     "gone": "gone",
     "seen on both": "seen on both dates but outlined on one, and left out",

@@ -26,7 +26,7 @@ _SERIES_NUMBER = 9000
 def open_source(source: DicomSource | None) -> SourceSeries:
     """The series that an export would refer to. Raises `InputError`, from headers alone, if none can."""
     if not find_spec("highdicom"):
-        raise InputError('The DICOM export needs highdicom. Install it: pip install "neurospine[dicom]"')
+        raise InputError("The DICOM export needs highdicom. Install it with: pip install highdicom")
     if source is None or (not isinstance(source, SourceSeries) and is_image_file(Path(source))):
         raise InputError(
             "The scan was not read from DICOM files, so there is no series to refer to. "
