@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import SimpleITK as sitk
 
-from neurospine import aneurysm, batch
+from neurospine import aneurysm
 from neurospine.images import Grid, write_image
 from neurospine.images.resample import crop
 from neurospine.reports import Table, number
@@ -23,6 +23,7 @@ from Testing.data import brain_names, data_path
 
 CASES, BAD_EVERY, KILLED_AT = 200, 20, (25, 50)
 STUDIES = 16
+BATCH = sys.executable, "-m", "neurospine", "batch"
 
 
 def run():
@@ -33,17 +34,7 @@ def run():
 
 def survival(folder):
     cases, output = write_cases(folder), folder / "out"
-    command = [
-        sys.executable,
-        "-m",
-        "neurospine",
-        "batch",
-        "aneurysm",
-        folder / "cases.csv",
-        "-o",
-        output,
-        "-q",
-    ]
+    command = [*BATCH, "aneurysm", folder / "cases.csv", "-o", output, "-q"]
     kept = {}
     for count in KILLED_AT:
         watch(command, output, count)
@@ -133,23 +124,18 @@ def equals_single_run(folder, path, seed):
 
 
 def cost(folder):
-    names, ends = brain_names("validation"), []
+    names = brain_names("validation")
     studies = [folder / "cases" / str(index) for index in range(STUDIES)]
     for index, study in enumerate(studies):
         write_brats_study(names[index % len(names)], study)
-
-    def note_each_end(fraction, step):
-        if step.startswith("Finished") and int(step.split()[1]) > len(ends):
-            ends.append(time.perf_counter())
-
-    total_s = seconds(
-        lambda: batch.run("brain", folder / "cases", folder / "out", device="cpu", progress=note_each_end)
-    )
+    command = [*BATCH, "brain", folder / "cases", "-o", folder / "out", "-q", "--device", "cpu"]
+    total_s = seconds(lambda: subprocess.run(command, check=True))
+    ends = sorted(path.stat().st_mtime for path in finished(folder / "out"))
     warm_s = in_fresh_process(warm_seconds, studies)[0]
     times = {
         "A warm single run": sum(warm_s) / STUDIES,
         "In a batch, once its two workers are warm": (ends[-1] - ends[1]) / (len(ends) - 2),
-        "In a batch, with its share of the start-up": total_s / STUDIES,
+        "In a batch, with its share of the command's start-up": total_s / STUDIES,
     }
     rows = [[name, number(time_s, 2), number(yardstick_seconds() / time_s)] for name, time_s in times.items()]
     return Table(

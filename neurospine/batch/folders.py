@@ -1,7 +1,6 @@
 """Score a folder of results against a folder of references, case by case."""
 
 import contextlib
-import re
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from os import PathLike
@@ -15,14 +14,13 @@ from neurospine.batch.outcome import Outcome
 from neurospine.batch.output import Output
 from neurospine.batch.schedule import in_parallel
 from neurospine.batch.scoring import scored, with_report
+from neurospine.batch.stored import SET_ASIDE
 from neurospine.batch.workers import DEFAULT_WORKERS
 from neurospine.errors import InputError
 from neurospine.evaluation.scoring import check_options
 from neurospine.images.read import is_image_file
 from neurospine.progress import Progress, silent
 from neurospine.results.folder import is_folder_of_cases
-
-_SET_ASIDE = re.compile(r" \(unfinished \d+\)$")
 
 
 def evaluate_folders(
@@ -60,7 +58,7 @@ def _by_case(folder: Path) -> dict[str, list[Path]]:
         raise InputError(f"{folder} is not a folder of cases. Give two such folders, or two segmentations.")
     paths: dict[str, list[Path]] = {}
     for path in entries(folder):
-        if (path.is_dir() or is_image_file(path)) and not _SET_ASIDE.search(path.name):
+        if (path.is_dir() or is_image_file(path)) and not SET_ASIDE.search(path.name):
             paths.setdefault(_name(path).casefold(), []).append(path)
     return paths
 

@@ -12,6 +12,7 @@ from typing import Any, Self
 from neurospine.batch.case import Case
 from neurospine.batch.outcome import Outcome
 from neurospine.batch.scoring import scored, with_report
+from neurospine.batch.stored import Stored, reinstate
 from neurospine.batch.tasks import TASKS, Sources, Task
 from neurospine.errors import InputError
 from neurospine.evaluation.conventions import check_convention
@@ -20,7 +21,7 @@ from neurospine.networks import Device, choose_models
 from neurospine.networks.choice import absolute_folders
 from neurospine.results import read_record
 from neurospine.results.corrections import current_outlines
-from neurospine.results.folder import RECORD_FILE, file_checksum, has_content, is_as_written, set_aside
+from neurospine.results.folder import file_checksum
 from neurospine.version import __version__
 
 _OUTDATED = "Its scans, settings or model have changed since, but a result that was edited is never redone."
@@ -82,34 +83,28 @@ class Job:
     def run(self, case: Case) -> Outcome:
         folder, sources = self.output / case.folder_name, self.task.sources(case)
         fingerprint = self._fingerprint(case, sources)
-        if _is_damaged(folder):
-            set_aside(folder, "unfinished")
-        reused = _is_edited(folder) or _is_current(folder, fingerprint)
+        reinstate(folder)
+        stored = Stored.find(folder)
+        reused = bool(stored and (stored.edited or (stored.whole and stored.fingerprint == fingerprint)))
         if not reused:
             result = self.task.run(case, sources, device=self.device, models=self.models, **self.settings)
-            result = replace(result, provenance=replace(result.provenance, fingerprint=fingerprint))
-            if not (folder / RECORD_FILE).exists() and has_content(folder):
-                set_aside(folder, "unfinished")
-            if not _is_edited(folder):  # Someone may have saved into it meanwhile.
+            stored = Stored.find(folder)  # Someone may have saved into it meanwhile.
+            if not (stored and stored.edited):
+                result = replace(result, provenance=replace(result.provenance, fingerprint=fingerprint))
                 result.save(folder, label=case.name, overwrite=True)
-        outcome = with_report(self._stored(case, folder, fingerprint, reused), folder)
-        try:
-            return scored(outcome, folder, convention=self.convention)
-        except InputError as error:
-            return replace(outcome, status="failed", cause=f"It was segmented, but not scored. {error}")
-
-    def _stored(self, case: Case, folder: Path, fingerprint: str, reused: bool) -> Outcome:
-        record = read_record(folder)
+                stored = None
+        record = stored.record if stored else read_record(folder)
         measurements = self.task.measurements(record)
         outcome = Outcome(
             case=case, status="done", reused=reused, notes=record["notes"], measurements=measurements
         )
-        if not _is_edited(folder):
-            return outcome
-        if current_outlines(folder, record)[1]:
-            outcome = replace(outcome, measurements={}, notes=[_REMEASURE])
-        outdated = record["provenance"].get("fingerprint") not in (fingerprint, "", None)
-        return replace(outcome, status="edited", notes=[*[_OUTDATED] * outdated, *outcome.notes])
+        outcome = with_report(outcome, folder)
+        try:
+            if stored and stored.edited:
+                outcome = _as_edited(outcome, folder, stored, fingerprint)
+            return scored(outcome, folder, convention=self.convention)
+        except InputError as error:
+            return replace(outcome, status="failed", cause=f"It was segmented, but not scored. {error}")
 
     def _fingerprint(self, case: Case, sources: Sources) -> str:
         """Of contents, not of paths or dates, so that a cohort that was copied or moved is not redone."""
@@ -121,25 +116,8 @@ class Job:
         return hashlib.sha256(json.dumps(made_from, sort_keys=True, default=str).encode()).hexdigest()
 
 
-def _is_damaged(folder: Path) -> bool:
-    """A power cut can leave a record empty or cut short."""
-    try:
-        json.loads((folder / RECORD_FILE).read_bytes())
-    except (OSError, ValueError) as error:
-        return isinstance(error, ValueError)
-    return False
-
-
-def _is_edited(folder: Path) -> bool:
-    if not (folder / RECORD_FILE).exists():
-        return False
-    record = read_record(folder)
-    return not is_as_written(folder, record) or record["provenance"]["edited"]
-
-
-def _is_current(folder: Path, fingerprint: str) -> bool:
-    if not (folder / RECORD_FILE).exists():
-        return False
-    record = read_record(folder)
-    whole = all((folder / name).exists() for name in record["files"])
-    return whole and record["provenance"].get("fingerprint") == fingerprint
+def _as_edited(outcome: Outcome, folder: Path, stored: Stored, fingerprint: str) -> Outcome:
+    if current_outlines(folder, stored.record)[1]:
+        outcome = replace(outcome, measurements={}, notes=[_REMEASURE])
+    outdated = stored.fingerprint not in (fingerprint, "")
+    return replace(outcome, status="edited", notes=[*[_OUTDATED] * outdated, *outcome.notes])

@@ -4,6 +4,7 @@ import contextlib
 import queue
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,9 @@ from neurospine.batch.job import Job
 from neurospine.batch.outcome import Outcome
 from neurospine.batch.output import Output
 from neurospine.batch.sheet import cases_in_sheet
+from neurospine.batch.stored import withdraw
 from neurospine.batch.tasks import Task
-from neurospine.batch.workers import DEFAULT_WORKERS, WorkerDied, open_executor
+from neurospine.batch.workers import DEFAULT_WORKERS, LocalProcesses, WorkerDied, open_executor
 from neurospine.errors import InputError
 from neurospine.networks import Device, Runner
 from neurospine.progress import Progress, between, silent
@@ -50,17 +52,23 @@ def run(
     progress(0, "Listing the cases")
     job = Job.checked(task, Path(output).expanduser().resolve(), device, models, convention, settings)
     listed = read_cases(Path(cases).expanduser().resolve(), job.task, job.output)
-    if device not in ("auto", "cpu") and not (scheduler or executor):
+    is_local = isinstance(executor, LocalProcesses) or not (scheduler or executor)
+    if device not in ("auto", "cpu") and is_local:
         Runner(device)  # Refuses now, and not for each case, a device that this machine lacks.
     outcomes = {case.name: Outcome(case=case, status="not run") for case in listed}
+    outdates_table = False  # A run that is stopped before it changes anything leaves the earlier table alone.
 
     def record(outcome: Outcome) -> None:
+        nonlocal outdates_table
+        has_no_result = outcome.status == "failed" and not outcome.report
+        if note := has_no_result and withdraw(job.output / outcome.case.folder_name):
+            outcome = replace(outcome, notes=[note])
+        outdates_table |= bool(note) or (outcome.status == "done" and not outcome.reused)
         outcomes[outcome.case.name] = outcome
         if outcome.status == "failed":
             on_failure(outcome)
 
     pool = contextlib.nullcontext(executor) if executor else open_executor(workers, scheduler)
-    ended = False
     with Output.claimed(job.output, f"batch {job.task.name}") as claimed:
         try:
             with pool as running:
@@ -73,11 +81,10 @@ def run(
                     running, job.run, usable, "Finished", between(progress, _CHECKING_SHARE, 1)
                 ):
                     record(outcome)
-            ended = True
+            outdates_table = True
         finally:
             cohort = Cohort(list(outcomes.values()), claimed.folder)
-            # A run that was stopped before it made anything leaves the earlier run's table alone.
-            if ended or any(each.status == "done" and not each.reused for each in cohort.outcomes):
+            if outdates_table:
                 cohort.write(claimed)
     return cohort
 

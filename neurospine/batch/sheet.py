@@ -26,12 +26,15 @@ _NAMES = {
     "case": r"case",
     "scan id": rf"(study|scan|exam|image|record) ?{_CODE}|pseudonym",
     "id": rf"id|pid|(anon\w*|subject|participant) ?{_CODE}",
-    "subject": r"subject|participant",
     "patient id": rf"(patient|pat) ?{_CODE}",
+    "subject": r"subject|participant",
     "case name": r"case name",
-    "name": r"name|patient",
+    "name": r"((patient|pat|subject|full|last|family|sur) ?)?name|patient",
 }
 """The columns that can name a case. Only the best is read, since a lesser one may name the patient."""
+_PERSONAL = "subject", "case name", "name"
+"""These name the cases only if they hold nothing but codes."""
+_TWO_WORDS = re.compile(r"[^\W\d_]{2}[\s,^_.]+[^\W\d_]")
 _COLUMNS = {
     **_NAMES,
     IMAGE: r"(image|scan|study|ct|angiogram|dicom|input)( path| file| folder)?|path|file( ?name)?|folder",
@@ -51,7 +54,10 @@ def cases_in_sheet(path: Path, task: Task) -> Iterator[Case]:
     """Rows that differ only in their click are one case. Columns with other headings are ignored."""
     cases: list[Case] = []
     by_name: dict[str, int] = {}
-    for line, row in _rows(path, task):
+    rows = list(_rows(path, task))
+    if all(_is_code(row["person"]) for _, row in rows if "person" in row):
+        rows = [(line, {"case" if key == "person" else key: row[key] for key in row}) for line, row in rows]
+    for line, row in rows:
         case = _case(row, path, line, task)
         earlier = cases[by_name[case.name]] if case.name in by_name else None
         if earlier and case.seeds_ras and replace(case, seeds_ras=earlier.seeds_ras) == earlier:
@@ -74,7 +80,8 @@ def _rows(path: Path, task: Task) -> Iterator[tuple[int, Row]]:
         raise InputError(f"{path} has no column of scans. Add a header row with case and {wanted}.")
     keys, table, index = max(headers, key=lambda header: len(set(header[0]) - {None}))
     naming = next((keys.index(key) for key in _NAMES if key in keys), None)
-    keys = ["case" if place == naming else None if key in _NAMES else key for place, key in enumerate(keys)]
+    named = "person" if naming is not None and keys[naming] in _PERSONAL else "case"
+    keys = [named if place == naming else None if key in _NAMES else key for place, key in enumerate(keys)]
     for first, second in itertools.combinations(range(len(keys)), 2):
         if keys[first] == keys[second] not in (None, "seed"):
             headings = f"{table[index][first]!r} and {table[index][second]!r}"
@@ -88,7 +95,7 @@ def _rows(path: Path, task: Task) -> Iterator[tuple[int, Row]]:
             cells and _REMARK.fullmatch(cells[0].strip()) and not re.search(r"[^\W\d]", "".join(cells[1:]))
         )
         if cells != table[index] and not is_remark and (row := _row(keys, cells)):
-            if "\ufffd" in "".join(row.values()):
+            if "\ufffd" in "".join(text for key, text in row.items() if key != "person"):
                 raise InputError(f"{path} {_NOT_CSV}")
             yield line, row
 
@@ -142,6 +149,11 @@ def _case(row: Row, sheet: Path, line: int, task: Task) -> Case:
         if is_series or row[key].lower() == LEAVE_OUT:
             paths[key] = Path(row[key])  # As on the command line.
     name = row.get("case") or _name_from(paths) or f"row {line}"
+    if any(word in name.casefold() for word in re.findall(r"[^\W\d_]{2,}", row.get("person", "").casefold())):
+        raise InputError(
+            f"Row {line} of {sheet} has only a name to go by, which may be the patient's and would be in "
+            'the results. Add a column headed "case", with a code for each.'
+        )
     case = Case(name, paths, (), reference, row.get("group", ""))
     if not paths:
         return replace(case, fault=f"Row {line} of {sheet} names no scan. Fill in its path.")
@@ -153,6 +165,10 @@ def _case(row: Row, sheet: Path, line: int, task: Task) -> Case:
         )
     except InputError as error:
         return replace(case, fault=f"Row {line} of {sheet}: {error}")
+
+
+def _is_code(cell: str) -> bool:
+    return bool(re.search(r"\d", cell)) and not _TWO_WORDS.search(cell) and "\ufffd" not in cell
 
 
 def _plain_number(cell: str) -> str:

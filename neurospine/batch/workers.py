@@ -1,8 +1,11 @@
 """Where the cases run: processes on this machine, or a Dask cluster. Both are a standard `Executor`."""
 
 import contextlib
+import ctypes
+import importlib
 import multiprocessing
 import os
+import platform
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -17,6 +20,10 @@ Value = TypeVar("Value")
 
 DEFAULT_WORKERS = 2
 """One reads or writes while the other computes. More need more memory, up to 4 GB each."""
+
+_MALLOC_OPTIONS = {-8: 1, -4: 0, -1: 2**30}
+"""M_ARENA_MAX, M_MMAP_MAX and M_TRIM_THRESHOLD. A worker then reuses the memory that it frees, where glibc
+would hand each volume back to the system and fault it in again, which takes a tenth of a study's time."""
 
 
 class WorkerDied(Exception):
@@ -93,6 +100,8 @@ def open_executor(workers: int, scheduler: str | None) -> Iterator[Executor]:
         if executor is None:
             executor = LocalProcesses(workers)
             stack.callback(executor.shutdown, cancel_futures=True)
+            for _ in range(min(workers, DEFAULT_WORKERS)):  # Any more start only if there are cases for them.
+                executor.submit(_load_engine)
         yield executor
 
 
@@ -118,7 +127,14 @@ def _prepare(threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     for name in "OMP_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS":
         os.environ.setdefault(name, str(threads))
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in _MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, value)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _load_engine() -> None:
+    importlib.import_module("neurospine.batch.job")
 
 
 def _exit_with_parent() -> None:

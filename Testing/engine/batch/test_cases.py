@@ -134,6 +134,21 @@ def test_an_id_wins_over_a_name_in_either_order_even_where_it_is_blank(tmp_path,
         assert [case.name for case in cases_of(tmp_path, text)] == ["007", "b"]
 
 
+@pytest.mark.parametrize("heading", ["Name", "Patient", "Patient name", "Subject", "Case name"])
+@pytest.mark.parametrize("person", ["Jane Doe", "Doe", "DOE^JANE 1961", "Doe_J_2", "山田"])
+def test_a_persons_name_never_names_a_case(tmp_path, heading, person):
+    cases = cases_of(tmp_path, f"{heading},image\n{person},a.nii\nP2,b/ct.nii\n")
+    assert [case.name for case in cases] == ["a", "b"]
+    with pytest.raises(InputError, match='Add a column headed "case"'):
+        cases_of(tmp_path, f"{heading},image\n{person},{person.lower()}/ct.nii\n")
+
+
+def test_a_column_of_names_that_holds_only_codes_names_the_cases(tmp_path):
+    codes = ["P1", "007", "sub-03", "Patient 4", "TCGA-02-0037"]
+    cases = cases_of(tmp_path, "Patient,image\n" + "".join(f"{code},{code}/ct.nii\n" for code in codes))
+    assert [case.name for case in cases] == codes
+
+
 def test_an_encoding_is_read_wherever_it_leaves_no_doubt(tmp_path):
     assert cases_of(tmp_path, CLEAN, encoding="utf-16") == cases_of(tmp_path, CLEAN)
     (case,) = cases_of(tmp_path, "ID;Name;Größe;image\r007;Müller;1,8;a.nii\r", encoding="cp1252")

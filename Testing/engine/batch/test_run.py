@@ -116,6 +116,30 @@ def test_an_edited_result_is_never_overwritten_and_is_scored_as_it_stands(run, c
     assert outlines.segment_scores.keys() == untouched.segment_scores.keys()
 
 
+@pytest.mark.parametrize("fault", ["header", "voxels"])
+def test_the_result_of_a_case_that_turns_bad_is_withdrawn_and_returns_with_its_scan(
+    run, cases, tmp_path, fault
+):
+    run()
+    write_image(ellipsoid(GRID, 3).image(), tmp_path / "out/P0/labels.nii.gz")
+    results = {path: path.read_bytes() for path in tmp_path.glob("out/P[01]/*")}
+    scans = {path: path.read_bytes() for path in cases.glob("P[01]/ct.nii.gz")}
+    for path, content in scans.items():
+        path.write_bytes(content[: 20 if fault == "header" else -999])
+    for _ in range(2):
+        edited, plain, _ = run().outcomes
+        assert plain.status == "failed"
+        assert edited.status == "failed" or "never redone" in edited.notes[0]
+        assert (tmp_path / "out/P0").exists() == (edited.status == "edited")
+        assert [path.name for path in tmp_path.glob("out/P1*")] == ["P1 (outdated 1)"]
+    scored = batch.evaluate_folders(tmp_path / "out", cases).outcomes
+    assert [(each.case.name, each.status) for each in scored[1:]] == [("P1", "failed"), ("P2", "done")]
+    for path, content in scans.items():
+        path.write_bytes(content)
+    assert redone(run()) == []
+    assert {path: path.read_bytes() for path in tmp_path.glob("out/P[01]*/*")} == results
+
+
 def test_a_folder_without_its_record_is_set_aside_and_redone(run, tmp_path):
     run()
     (tmp_path / "out/P0/measurements.json").unlink()

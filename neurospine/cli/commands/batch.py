@@ -64,16 +64,21 @@ def run(arguments: Namespace) -> int:
     from tqdm import tqdm
 
     from neurospine import batch
+    from neurospine.batch.workers import DEFAULT_WORKERS, open_executor
 
-    given = {
-        name: getattr(arguments, name) for name in ("device", "models", "convention", "workers", "scheduler")
-    }
-    with progress_bar(hidden=arguments.quiet, time_left=True) as progress:
+    workers = DEFAULT_WORKERS if arguments.workers is None else arguments.workers
+    with (
+        open_executor(workers, arguments.scheduler) as executor,  # They load the engine while we do.
+        progress_bar(hidden=arguments.quiet, time_left=True) as progress,
+    ):
         cohort = batch.run(
             arguments.task,
             arguments.cases,
             arguments.output,
-            **{name: value for name, value in given.items() if value is not None},
+            device=arguments.device,
+            models=arguments.models,
+            convention=arguments.convention,
+            executor=executor,
             **arguments.settings(arguments),
             progress=progress,
             on_failure=lambda outcome: tqdm.write(f"{outcome.case.name}: {outcome.cause}", sys.stderr),
