@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST := .venv/oldest
 
-.PHONY: demo test lint benchmark archive
+.PHONY: demo test test-oldest lint benchmark archive
 
 demo: .venv/runtime.stamp  ## Segment generated scans, and print where the reports are
 	$(BIN)/neurospine demo -o demo --overwrite
 
 test: .venv/dev.stamp  ## Run the tests; pass pytest's own arguments as ARGS
 	$(BIN)/pytest $(ARGS)
+
+test-oldest: $(OLDEST)/stamp  ## Run the engine's tests on the oldest libraries that Slicer brings
+	$(OLDEST)/bin/pytest -p pillow_avif $(or $(ARGS),Testing/engine)
 
 lint: .venv/dev.stamp  ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
@@ -32,4 +36,11 @@ TORCH ?= torch==2.13.0
 
 .venv/%.stamp: .venv/runtime.stamp
 	$(BIN)/pip install --quiet --editable ".[$*]"
+	touch $@
+
+# MONAI 1.4 asks for numpy 1, and runs on Slicer's numpy 2 all the same.
+$(OLDEST)/stamp: Testing/oldest.txt
+	$(PYTHON) -m venv $(OLDEST)
+	$(OLDEST)/bin/pip install --quiet --requirement $<
+	$(OLDEST)/bin/pip install --quiet --no-deps monai==1.4.0 --editable .
 	touch $@

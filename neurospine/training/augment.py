@@ -13,7 +13,8 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor
 from torch.nn import functional
 
-from neurospine.training.chance import Chance, as_tensor
+from neurospine.training.chance import Chance
+from neurospine.training.tensors import as_tensor
 
 KNOTS = 9
 ANY_ANGLE = 180

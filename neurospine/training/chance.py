@@ -8,12 +8,9 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from neurospine.training.tensors import as_tensor
+
 T = TypeVar("T")
-
-
-def as_tensor(values: ArrayLike, device: torch.device) -> Tensor:
-    """Single-precision values on the device, without waiting for the work queued there."""
-    return torch.from_numpy(np.array(values, np.float32, order="C")).to(device, non_blocking=True)
 
 
 class Chance:

@@ -43,7 +43,11 @@ class Run:
         name = "brain-refine" if network == "brain" else network
         if name not in NETWORKS:
             raise InputError(f"There is no network {network!r}. Choose brain, {', '.join(NETWORKS)}.")
-        self.settings, self.output, self.task = settings or Settings(), Path(output), NETWORKS[name]
+        self.settings, self.output, self.task = (
+            settings or Settings(),
+            Path(output).expanduser(),
+            NETWORKS[name],
+        )
         if (only := METHOD_TASKS[self.settings.method]) not in (None, self.task):
             raise InputError(f"The method {self.settings.method} is for {only} only. Choose another.")
         if name == EDGE_NETWORK.name:
@@ -53,7 +57,7 @@ class Run:
                 f"This run trains {name} from scratch, so it cannot start from a model. Leave it out."
             )
         self.start = EDGE_NETWORK if name == EDGE_NETWORK.name else choose_models([name], models)[0]
-        self.dataset = find_dataset(self.task, Path(data), self.settings)
+        self.dataset = find_dataset(self.task, Path(data).expanduser(), self.settings)
         self._plan: dict[str, Any] = asdict(self.settings) | {
             "starting model": self.start.sha256,
             "data": self.dataset.fingerprint(),

@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from neurospine.training.augment import View, blur, grain, pose, thick_slices
 from neurospine.training.chance import Chance
+from neurospine.training.tensors import as_array, as_tensor
 
 CPU = torch.device("cpu")
 seeds = st.integers(0, 10**6)
@@ -27,16 +28,16 @@ def test_a_view_that_misses_the_volume_is_empty():
 def test_a_point_appears_where_the_view_says_it_does(seed):
     chance = Chance(seed, CPU)
     view = View(16, 30 + chance.offset(3), pose(chance, 1.3, 180, flips=(0, 1, 2))).warped(chance, 0.1)
-    positions = view.read(torch.from_numpy(np.indices((60, 60, 60))))
+    positions = view.read(as_tensor(np.indices((60, 60, 60))))
     voxel = chance.numbers.integers(2, 14, 3)
-    np.testing.assert_allclose(view.to_patch(positions[:, *voxel].numpy())[0], voxel, atol=0.25)
+    np.testing.assert_allclose(view.to_patch(as_array(positions[:, *voxel]))[0], voxel, atol=0.25)
 
 
 def test_blur_is_scipys_gaussian_away_from_the_edges():
     volume = Chance(0, CPU).noise(2, 20, 22, 24)
-    expected = ndimage.gaussian_filter(volume.numpy(), (0, 1.5, 1.5, 1.5))
+    expected = ndimage.gaussian_filter(as_array(volume), (0, 1.5, 1.5, 1.5))
     inner = np.s_[:, 7:-7, 7:-7, 7:-7]
-    np.testing.assert_allclose(blur(volume, 1.5)[inner], expected[inner], atol=1e-3)
+    np.testing.assert_allclose(as_array(blur(volume, 1.5)[inner]), expected[inner], atol=1e-3)
 
 
 @given(st.floats(0.05, 30))
@@ -45,7 +46,7 @@ def test_blur_leaves_a_constant_alone(sigma):
 
 
 def test_grain_has_unit_variance():
-    assert grain(Chance(1, CPU), 24, 0.8).std() == pytest.approx(1, abs=0.02)
+    assert grain(Chance(1, CPU), 24, 0.8).std().item() == pytest.approx(1, abs=0.02)
 
 
 def test_thick_slices_lose_detail_only_across_them():

@@ -15,30 +15,33 @@ from neurospine.training.methods import METHODS, shape_losses
 from neurospine.training.methods.deep_supervision import coarse_loss
 from neurospine.training.recipes import RECIPES
 from neurospine.training.recipes.base import Sample
+from neurospine.training.tensors import as_array, as_tensor
 from Testing.data import write_images
 from Testing.engine.training import shapes
 
 
 def ball(radius, side=32):
     offsets = np.indices((side,) * 3).T - np.array([side / 2 - 0.3, side / 2 + 0.1, side / 2])
-    return torch.from_numpy((radius + 0.5 - np.linalg.norm(offsets, axis=-1)).clip(0, 1)).float()[None, None]
+    return as_tensor((radius + 0.5 - np.linalg.norm(offsets, axis=-1)).clip(0, 1)).float()[None, None]
 
 
 def test_surface_voxels_are_those_nearest_to_vtks_marching_cubes_vertices():
     share, image, cubes = ball(7.3), vtkImageData(), vtkMarchingCubes()
     image.SetDimensions(32, 32, 32)
-    image.GetPointData().SetScalars(numpy_to_vtk(share.flatten().numpy(), deep=True))
+    image.GetPointData().SetScalars(numpy_to_vtk(as_array(share.flatten()), deep=True))
     cubes.SetInputData(image)
     cubes.SetValue(0, 0.5)
     cubes.Update()
     vertices = vtk_to_numpy(cubes.GetOutput().GetPoints().GetData())[:, ::-1]
-    np.testing.assert_array_equal(surface_voxels(share)[0, 0].nonzero(), np.unique(vertices.round(), axis=0))
+    np.testing.assert_array_equal(
+        as_array(surface_voxels(share)[0, 0].nonzero()), np.unique(vertices.round(), axis=0)
+    )
 
 
 def test_a_coarse_mask_is_held_to_the_share_of_each_voxel_that_is_filled():
     stripes = (torch.arange(8.0) % 2).expand(1, 1, 8, 8, 8)
     batch = Sample(stripes, stripes, torch.ones_like(stripes))
-    assert coarse_loss(torch.zeros(1, 1, 4, 4, 4), batch) == pytest.approx(2 * math.log(2), abs=1e-4)
+    assert coarse_loss(torch.zeros(1, 1, 4, 4, 4), batch).item() == pytest.approx(2 * math.log(2), abs=1e-4)
 
 
 def test_the_distance_map_is_negative_inside_spans_its_range_and_is_one_when_empty():
@@ -58,7 +61,9 @@ def test_the_ring_widens_with_the_region(radius, width):
 @pytest.mark.parametrize(("predicted", "loss"), [(0.5, -1 / 3), (-0.5, 1 + 1), (0, 0.5)])
 def test_the_distance_loss_rewards_agreement_and_punishes_a_wrong_sign(predicted, loss):
     ones = torch.ones(4)
-    assert shape_losses.distance_loss(predicted * ones, 0.5 * ones, ones) == pytest.approx(loss, abs=1e-3)
+    assert shape_losses.distance_loss(predicted * ones, 0.5 * ones, ones).item() == pytest.approx(
+        loss, abs=1e-3
+    )
 
 
 def test_the_boundary_loss_sees_only_the_ring():
@@ -67,13 +72,13 @@ def test_the_boundary_loss_sees_only_the_ring():
     wrong_elsewhere = target.clone()
     wrong_elsewhere[..., 0] = 0
     assert shape_losses.boundary_loss(wrong_elsewhere, target, ring) == 0
-    assert shape_losses.boundary_loss(0 * target, target, ring) == pytest.approx((1 - 1 / 2) + 1 / 2)
+    assert shape_losses.boundary_loss(0 * target, target, ring).item() == pytest.approx((1 - 1 / 2) + 1 / 2)
 
 
 def test_consistency_is_zero_when_all_agree_and_two_thirds_when_one_dissents():
     ones = torch.ones(3)
-    assert shape_losses.consistency_loss(ones, -ones, ones) == pytest.approx(0)
-    assert shape_losses.consistency_loss(ones, ones, ones) == pytest.approx(2 / 3)
+    assert shape_losses.consistency_loss(ones, -ones, ones).item() == pytest.approx(0)
+    assert shape_losses.consistency_loss(ones, ones, ones).item() == pytest.approx(2 / 3)
 
 
 def test_the_adversarial_loss_pushes_only_unlabelled_answers_and_towards_deceit():

@@ -7,8 +7,8 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
-from neurospine.training.chance import as_tensor
 from neurospine.training.losses import SPACE
+from neurospine.training.tensors import as_array, as_tensor
 
 RING_SHARE = 0.2
 """How far the ring reaches to either side of the edge, over the radius of a ball of the region's volume."""
@@ -23,7 +23,7 @@ class Shapes(NamedTuple):
 
 
 def shapes_of(target: Tensor) -> Shapes:
-    masks = (target > 0.5).cpu().numpy()
+    masks = as_array(target > 0.5)
     distance, ring = np.where(masks, -1, 1).astype(np.float32), np.zeros_like(masks)
     for index in np.ndindex(masks.shape[:2]):
         mask = masks[index]

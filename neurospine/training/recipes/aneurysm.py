@@ -15,9 +15,10 @@ from neurospine.errors import InputError
 from neurospine.images import Grid, Mask, Scan, resample
 from neurospine.parallel import in_threads
 from neurospine.training.augment import ANY_ANGLE, View, blur, coordinates, pose, ramp, some_points
-from neurospine.training.chance import Chance, as_tensor
+from neurospine.training.chance import Chance
 from neurospine.training.recipes.base import Batch, Loader, Recipe, Sample, Scans
 from neurospine.training.simulate.angiogram import angiogram, degrade
+from neurospine.training.tensors import as_tensor
 
 SOURCE_MM, SOURCE_VOXELS = 0.3, 128
 VIEW_MM = 9, 56

@@ -12,7 +12,7 @@ from neurospine.brain.inputs import LOCATE_SPACING_MM as STEP_MM
 from neurospine.images import Grid, Mask
 from neurospine.parallel import in_threads
 from neurospine.training.augment import View, coordinates, pose, ramp, waves
-from neurospine.training.chance import Chance, as_tensor
+from neurospine.training.chance import Chance
 from neurospine.training.recipes.base import Batch, Loader, Recipe, Sample, Scans
 from neurospine.training.recipes.brain_study import (
     BRAIN,
@@ -26,6 +26,7 @@ from neurospine.training.recipes.brain_study import (
 )
 from neurospine.training.simulate import head, lesions, mri
 from neurospine.training.simulate.lesions import T1C
+from neurospine.training.tensors import as_array, as_tensor
 
 CANVAS = 112, 128, 112
 MIDDLE = (np.array(CANVAS) - 1) / 2
@@ -130,7 +131,7 @@ def _read(scans: Scans, device: torch.device) -> Study:
     middle = Grid.around(Mask.from_image(scans["brain"]).centre_ras, STEP_MM)
     grid = replace(middle, size=CANVAS[::-1], origin=tuple(middle.origin - STEP_MM * MIDDLE[::-1]))
     study = Study.read(scans, grid, device)
-    outside = (study.volume[BRAIN] < 0.5).cpu().numpy()
+    outside = as_array(study.volume[BRAIN] < 0.5)
     distance_mm = (ndimage.distance_transform_edt(outside) - 0.5) * STEP_MM
     nearness = as_tensor((FAR_MM - distance_mm).clip(0), device).half()
     return replace(study, volume=torch.cat([study.volume, nearness]))

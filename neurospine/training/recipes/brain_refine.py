@@ -10,7 +10,7 @@ from neurospine.brain.inputs import REFINE_SPACING_MM as STEP_MM
 from neurospine.images import Grid, Mask
 from neurospine.parallel import in_threads
 from neurospine.training.augment import View, blur, pose, ramp
-from neurospine.training.chance import Chance, as_tensor
+from neurospine.training.chance import Chance
 from neurospine.training.recipes.base import Batch, Loader, Recipe, Sample, Scans
 from neurospine.training.recipes.brain_study import (
     BRAIN,
@@ -24,6 +24,7 @@ from neurospine.training.recipes.brain_study import (
 )
 from neurospine.training.simulate import lesions, mri
 from neurospine.training.simulate.lesions import T1C
+from neurospine.training.tensors import as_tensor
 
 TIGHT_BOX_VOXELS = 56
 USUAL_CONTRAST = 0.25

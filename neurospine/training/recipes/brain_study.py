@@ -14,9 +14,10 @@ from neurospine.brain.sequences import SEQUENCES
 from neurospine.images import Grid, Mask, Scan, resample
 from neurospine.parallel import in_threads
 from neurospine.training.augment import View, blur, ramp, some_points
-from neurospine.training.chance import Chance, as_tensor
+from neurospine.training.chance import Chance
 from neurospine.training.recipes.base import Scans
 from neurospine.training.simulate import lesions
+from neurospine.training.tensors import as_array, as_tensor
 
 REGION_LABELS = (1, 2, 3), (1, 3), (3,)
 IMAGES, BRAIN, REGIONS, WHITE = slice(0, 4), slice(4, 5), slice(5, 8), slice(8, 9)
@@ -67,7 +68,7 @@ class Study:
             step_mm=step_mm,
             available=available,
             contrast=deviation / np.where(available, mean, np.inf),
-            healthy_points=some_points(clear[0].cpu().numpy()),
+            healthy_points=some_points(as_array(clear[0])),
             lesion_points=[_points_of(part, grid) for part in parts],
             unenhanced_core=enhancing.count < lesions.LEAST_ENHANCING_SHARE * core.count,
             has_skull=has_skull,

@@ -23,10 +23,11 @@ from neurospine.spine.inputs import (
 )
 from neurospine.spine.levels import C1, C2, C7, SACRUM
 from neurospine.training.augment import View, blur, coordinates, pose, ramp
-from neurospine.training.chance import Chance, as_tensor
+from neurospine.training.chance import Chance
 from neurospine.training.losses import region_loss
 from neurospine.training.recipes.base import Batch, Loader, Recipe, Sample, Scans
 from neurospine.training.simulate.ct import Scanner
+from neurospine.training.tensors import as_tensor
 
 SOURCE_MM, CONTEXT_MM = 1.0, 130
 T13, UNNAMED, OTHER_BONE = 28, 99, 100

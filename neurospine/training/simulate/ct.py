@@ -8,7 +8,8 @@ from torch import Tensor
 
 from neurospine.spine.inputs import AIR_HU
 from neurospine.training.augment import blur, coordinates, grain, ramp, thick_slices, waves
-from neurospine.training.chance import Chance, as_tensor
+from neurospine.training.chance import Chance
+from neurospine.training.tensors import as_tensor
 
 METAL_HU = 3000.0
 LUNG = 1

@@ -8,7 +8,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from neurospine.training.augment import blur, coordinates, ramp, resize, waves
-from neurospine.training.chance import Chance, as_tensor
+from neurospine.training.chance import Chance
+from neurospine.training.tensors import as_tensor
 
 # From the brain outwards: the range of a layer's thickness in mm, and its usual level in each sequence.
 LAYERS = {

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from neurospine.training.augment import ANY_ANGLE, View, blur, coordinates, grain, pose, ramp, waves
 from neurospine.training.chance import Chance
+from neurospine.training.tensors import as_array
 
 T1, T1C, T2, FLAIR = range(4)
 DONOR_SIDE, DONOR_CORE_VOXELS = 56, 24
@@ -18,7 +19,7 @@ LEAST_ENHANCING_SHARE = 0.3
 
 def miniature(images: Tensor, regions: Tensor) -> Tensor | None:
     """A study's largest core at a standard size, with its regions; None unless it clearly enhances."""
-    core, enhancing = (regions[1:] > 0.5).cpu().numpy()
+    core, enhancing = as_array(regions[1:] > 0.5)
     parts, count = ndimage.label(core)
     if not count:
         return None
