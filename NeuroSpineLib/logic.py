@@ -36,7 +36,7 @@ EXPORT_GRACE_S = 120  # killing an export would leave its unfinished files in th
 
 
 class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
-    """A subclass adds `start(...)`, which ends in `submit`, and `segment(...)`, which waits for that."""
+    """A subclass says how to start its task, and how to measure and draw a result."""
 
     result_name: ClassVar[str]
     """What the segmentation node is called."""
@@ -46,6 +46,12 @@ class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
 
     models: ClassVar[Sequence[str]]
     """The shipped networks that the worker loads when the module is opened."""
+
+    open_result: Callable[[Path], TaskResult]
+    """The engine's function that reads a result folder as it is now, corrections included."""
+
+    start: Callable[..., Job]
+    """Takes nodes and the options of the engine's `segment`, and ends in `submit`."""
 
     segments_overlap: ClassVar[bool] = False
     """Whether painting one segment in the Segment Editor must leave the others as they are."""
@@ -70,10 +76,6 @@ class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
     def draw(self, nodes: ResultNodes, result: TaskResult) -> None:
         """Bring the result's markups up to date. Called after the run and after every edit."""
 
-    @abstractmethod
-    def reader(self) -> Callable[[Path], TaskResult]:
-        """The engine's function that reads a result folder as it is now, corrections included."""
-
     def prepare(self, nodes: ResultNodes, result: TaskResult) -> None:
         """Called once for a new or reopened result: store what `measure` needs, and set how it looks."""
 
@@ -86,6 +88,10 @@ class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
         folders.add(f"{self.result_name} phantom", sample.values())
         views.show_volume(volume)
         return sample
+
+    def segment(self, *nodes: Any, **arguments: Any) -> Any:
+        """Like `start`, but wait, and return the segmentation node."""
+        return self.start(*nodes, **arguments).wait()
 
     def submit(
         self,
@@ -203,7 +209,7 @@ class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
         return self.start_export(segmentation, folder, **options).wait()
 
     def start_open(self, folder: str | PathLike[str]) -> Job:
-        call = partial(calls.reopened, self.reader(), Path(folder).expanduser().absolute())
+        call = partial(calls.reopened, self.open_result, Path(folder).expanduser().absolute())
         return background.worker().submit(call, "Opening", then=self._add_reopened)
 
     def open(self, folder: str | PathLike[str]) -> Any:

@@ -1,58 +1,64 @@
 """The panel that every module has: inputs, Apply, the result, evaluation, batches and rare settings."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from functools import partial
-from typing import Any, ClassVar, Generic, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Generic, Protocol
 
 import slicer
 
-from neurospine.networks import Device
-from NeuroSpineLib import background
-from NeuroSpineLib.logic import ModuleLogic
+from neurospine.reports import Table
 from NeuroSpineLib.module import DISCLAIMER
 from NeuroSpineLib.scene import views, volumes
 from NeuroSpineLib.widgets import controls
 from NeuroSpineLib.widgets.batch_section import BatchSection
 from NeuroSpineLib.widgets.evaluation_section import EvaluationSection
 from NeuroSpineLib.widgets.job_bar import JobBar
+from NeuroSpineLib.widgets.network_settings import NetworkSettings
 from NeuroSpineLib.widgets.node_field import NodeField
 from NeuroSpineLib.widgets.result_section import ResultSection
-from NeuroSpineLib.worker import calls, packages
+from NeuroSpineLib.widgets.tools import Logic, ResultTools
 from NeuroSpineLib.worker.client import Job
 
-Logic = TypeVar("Logic", bound=ModuleLogic[Any])
 
-_DEVICES = {"auto": "Automatic", "cpu": "Processor (CPU)", "cuda": "NVIDIA card (CUDA)"}
+class Part(Protocol):
+    """Something in a panel that follows the scene."""
+
+    def refresh(self) -> None: ...
+    def cleanup(self) -> None: ...
 
 
 class ModulePanel(slicer.util.VTKObservationMixin, ABC, Generic[Logic]):
-    """A subclass adds its inputs and starts its task. The other `add_` and `on_` methods are optional."""
+    """A subclass adds its inputs and tools, and starts its task. The other hooks are optional."""
 
     apply_text: ClassVar[str] = "Apply"
+    colours: ClassVar[Mapping[str, str]]
+    """The key to the views: what is drawn, and its colour as "#rrggbb"."""
 
     def __init__(self, layout: Any, logic: Logic) -> None:
         slicer.util.VTKObservationMixin.__init__(self)
         self.logic = logic
-        self._fields: list[NodeField] = []
+        self.parts: list[Part] = []
         self._scans: list[Any] = []
         self._in_editor: Any = None
         self.scene_was_opened = True
         """True in the first `on_scene_changed` for a scene, whose saved choices are then to be kept."""
-        self._warming: Job | None = None
         self._refreshing = controls.Soon(self._refresh)
 
         form = controls.section(layout, "Inputs")
-        self.add_inputs(form)
+        _, inputs = controls.group(form)
         self.apply_button = controls.button(self.apply_text, "Segment and measure.", self.apply)
         self.apply_button.styleSheet = "font-weight: bold;"
         form.addRow(self.apply_button)
         self.job_bar = JobBar(form, [self.apply_button])
         self.device_label = controls.label()
         form.addRow(self.device_label)
-        self.results = ResultSection(layout, logic, self.on_row_clicked, self._refreshing.ask)
-        self.add_result_tools(self.results.tools)
+        self.add_inputs(inputs)
+        self.results = ResultSection(
+            layout, logic, self.colours, self.tables_of, self.on_row_clicked, self._refreshing.ask
+        )
+        self.tools = self.make_tools(self.results.tools)
         self.evaluation = EvaluationSection(layout, logic)
+        self.parts += [self.results, self.tools, self.evaluation]
         self.add_sections(layout)
         self.batch = BatchSection(layout, logic, self.settings)
         self._add_advanced(controls.section(layout, "Advanced", collapsed=True))
@@ -74,11 +80,16 @@ class ModulePanel(slicer.util.VTKObservationMixin, ABC, Generic[Logic]):
     def start(self) -> Job:
         """Start the logic on what the panel shows, or raise InputError."""
 
-    def add_result_tools(self, form: Any) -> None:
-        """Add controls under the result's tables."""
+    @abstractmethod
+    def make_tools(self, form: Any) -> ResultTools[Logic]:
+        """Add the controls under the result's tables."""
+
+    def tables_of(self, result: Any) -> Sequence[Table]:
+        """What the panel shows of a result. It is narrow, so a wide table may be split."""
+        return result.tables()
 
     def add_sections(self, layout: Any) -> None:
-        """Add folded sections under Evaluation."""
+        """Add folded sections under Evaluation, and list them in `parts`."""
 
     def add_settings(self, form: Any) -> None:
         """Add rows to Advanced."""
@@ -87,7 +98,7 @@ class ModulePanel(slicer.util.VTKObservationMixin, ABC, Generic[Logic]):
         """Called soon after nodes come or go, a scene is opened or closed, or the result changes."""
 
     def on_row_clicked(self, table: int, row: int) -> None:
-        """A row of `self.results.result.tables()` was clicked."""
+        """A row of the result's tables was clicked."""
 
     def add_node_field(
         self,
@@ -103,7 +114,7 @@ class ModulePanel(slicer.util.VTKObservationMixin, ABC, Generic[Logic]):
             controls.node_selector([node_type], tip), self.logic.getParameterNode, role, on_chosen
         )
         form.addRow(title, field.selector)
-        self._fields.append(field)
+        self.parts.append(field)
         return field
 
     def choose_newest_volume(self, field: NodeField) -> bool:
@@ -115,44 +126,30 @@ class ModulePanel(slicer.util.VTKObservationMixin, ABC, Generic[Logic]):
         field.node = arrived[-1]
         return True
 
-    @property
-    def device(self) -> Device:
-        return self.device_choice.currentData
-
-    @property
-    def models(self) -> list[str]:
-        folder = controls.path_in(self.model_folder)
-        return [str(folder.absolute())] if folder else []
-
     def settings(self) -> dict[str, Any]:
         """The options for the engine's `segment` that hold for any scan. A batch uses them too."""
-        return {"device": self.device, "models": self.models}
+        return self.networks.options()
 
     def apply(self) -> None:
         self.job_bar.run(self.start, self._on_finished)
 
     def enter(self) -> None:
         self._refreshing.ask()
-        self._warm_up()
+        self.networks.warm_up()
 
     def exit(self) -> None:
         """Work goes on, and edits in the Segment Editor are still measured."""
+        self.tools.stop_placing()
 
     def cleanup(self) -> None:
         self.job_bar.cancel()
         self._refreshing.forget()
-        self.results.cleanup()
-        self.evaluation.cleanup()
         self.removeObservers()
-        for field in self._fields:
-            field.removeObservers()
+        for part in self.parts:
+            part.cleanup()
 
     def _add_advanced(self, form: Any) -> None:
-        self.device_choice = controls.choice(_DEVICES, "Automatic uses an NVIDIA card if there is one.")
-        self.device_choice.connect("activated(int)", self._warm_up)
-        form.addRow("Device:", self.device_choice)
-        self.model_folder = controls.path_field("A model to use in place of the shipped one. Usually empty.")
-        form.addRow("Model folder:", self.model_folder)
+        self.networks = NetworkSettings(form, self.logic.models, self.device_label)
         self.add_settings(form)
         self.sample_button = controls.button(
             "Load the phantom", "Add a generated scan to try this module on.", self.logic.load_sample
@@ -164,10 +161,8 @@ class ModulePanel(slicer.util.VTKObservationMixin, ABC, Generic[Logic]):
             return
         self._watch_references(self.logic.getParameterNode())
         self._follow_segment_editor()
-        for field in self._fields:
-            field.refresh()
-        self.results.refresh()
-        self.evaluation.refresh()
+        for part in self.parts:
+            part.refresh()
         self.on_scene_changed()
         self.scene_was_opened = False
 
@@ -190,21 +185,6 @@ class ModulePanel(slicer.util.VTKObservationMixin, ABC, Generic[Logic]):
     def _on_scene_opened(self, *_: object) -> None:
         self.scene_was_opened = True
 
-    def _warm_up(self) -> None:
-        if self._warming:
-            self._warming.cancel()
-        if packages.missing(packages.NETWORKS):
-            self.device_label.text = "The first run offers to install PyTorch and MONAI."
-            return
-        self.device_label.text = "Loading the networks…"
-        call = background.needing(packages.NETWORKS, partial(calls.warm_up, self.logic.models, self.device))
-        self._warming = background.worker().submit(call, grace_s=60)
-        self._warming.listeners.append(self._on_warming)
-
-    def _on_warming(self, job: Job) -> None:
-        if not job.running:
-            self.device_label.text = str(job.error) if job.error else f"Runs on: {job.value}"
-
     def _on_finished(self, _segmentation: Any) -> None:
-        if self.results.result:
-            self.device_label.text = f"Runs on: {self.results.result.provenance.device}"
+        if self.results.result:  # The run may have installed the packages, or left a failing card.
+            self.networks.show_device(self.results.result.provenance.device)

@@ -6,7 +6,6 @@ import numpy as np
 import slicer
 
 from neurospine.aneurysm import Aneurysm
-from neurospine.aneurysm.geometry.voxels import positions
 from neurospine.aneurysm.viewpoints import clear_view, profile_axes
 from neurospine.images import Grid, Mask
 from NeuroSpineLib.scene import views
@@ -23,7 +22,7 @@ def centre_on(sac: Aneurysm, vessel: Mask) -> None:
         width_mm, height_mm, depth_mm = view.GetFieldOfView()
         zoom = field_mm / min(width_mm, height_mm)
         view.SetFieldOfView(width_mm * zoom, height_mm * zoom, depth_mm)
-    right, down = clear_view(sac, positions(vessel))
+    right, down = clear_view(sac, vessel.points_ras)
     views.frame_in_3d(sac.centre_ras, field_mm / 2.5, towards=np.cross(right, down), up=-down)
 
 

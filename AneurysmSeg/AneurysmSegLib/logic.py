@@ -5,22 +5,20 @@
 >>> logic.export(segmentation, "~/aneurysm")
 """
 
-from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import slicer
 
-from AneurysmSegLib import close_up, necks, points
+from AneurysmSegLib import close_up, inputs, necks, overlays
 from neurospine import aneurysm
-from neurospine.aneurysm import AneurysmResult, clicks
+from neurospine.aneurysm import AneurysmResult
+from neurospine.aneurysm.outlining import clicks
 from neurospine.aneurysm.result import IMAGE
-from neurospine.aneurysm.structures import VESSEL, line_rgb, recognise_name
+from neurospine.aneurysm.structures import VESSEL, recognise_name
 from neurospine.errors import InputError
 from neurospine.images import Grid, Mask
-from neurospine.networks import Device
 from NeuroSpineLib.logic import ModuleLogic
 from NeuroSpineLib.scene import markups, segments
 from NeuroSpineLib.scene.result_nodes import ResultNodes
@@ -28,36 +26,25 @@ from NeuroSpineLib.scene.segments import ShownSegment
 from NeuroSpineLib.scene.volumes import add_volume, linear_to_world, voxels_of
 from NeuroSpineLib.worker.client import Job
 
-_LINES = "lines/"
 _SAC_OPACITY_3D = 0.6
 
 
 class AneurysmSegLogic(ModuleLogic[AneurysmResult]):
-    task = AneurysmResult.task
     result_name = "Aneurysms"
+    task = AneurysmResult.task
     models = aneurysm.MODELS
+    open_result = staticmethod(aneurysm.open_result)
 
     def __init__(self) -> None:
         super().__init__()
-        self._planes = necks.NeckPlanes()
+        self._cutter = necks.NeckCutter()
 
-    def segment(self, **arguments: Any) -> Any:
-        """Like `start`, but wait, and return the segmentation node."""
-        return self.start(**arguments).wait()
-
-    def start(
-        self,
-        *,
-        volume: Any,
-        seeds: Any,
-        add_to: Any = None,
-        device: Device = "auto",
-        models: Sequence[str] = (),
-    ) -> Job:
+    def start(self, volume: Any, seeds: Any, *, add_to: Any = None, **options: Any) -> Job:
         """Segment a volume node in the background. Only the box around the clicks leaves the application.
 
         `seeds` is a point in a sac, several, or a point list node. `add_to` is an earlier result for the
-        same volume, which then gets the new aneurysms and keeps its edits.
+        same volume, which then gets the new aneurysms and keeps its edits. The options are those of
+        `neurospine.aneurysm.segment`.
         """
         if volume is None:
             raise InputError("Load an angiogram, and choose it.")
@@ -69,30 +56,25 @@ class AneurysmSegLogic(ModuleLogic[AneurysmResult]):
             clicks.check_inside(voxels.grid, seed)
         box = voxels.around(seeds, max(clicks.reach_mm(voxels.array, voxels.grid, seed) for seed in seeds))
         then = partial(self._add, volume, voxels.grid, linear_to_world(volume), add_to)
-        call = partial(aneurysm.segment, box, seeds, device=device, models=models)
+        call = partial(aneurysm.segment, box, seeds, **options)
         return self.submit(call, {IMAGE: volume}, then=then)
 
     def reset_necks(self, segmentation: Any = None) -> None:
         """Undo all moves of the planes."""
         nodes = self.nodes(segmentation)
         for name in _named(nodes.segments()):
-            self._planes.reset(nodes, name)
+            necks.reset(nodes, name)
         self.update(segmentation)
 
     def load_sample(self) -> dict[str, Any]:
         phantom = aneurysm.phantom()
         volume = add_volume(phantom.image, "Phantom angiogram")
         return self.present_sample(
-            {"volume": volume, "seeds": points.add_list(volume, phantom.seeds)}, volume
+            {"volume": volume, "seeds": inputs.add_list(volume, phantom.seeds)}, volume
         )
-
-    def reader(self) -> Callable[[Path], AneurysmResult]:
-        return aneurysm.open_result
 
     def prepare(self, nodes: ResultNodes, result: AneurysmResult) -> None:
         display = nodes.segmentation.GetDisplayNode()
-        display.SetOpacity2DFill(0.1)
-        display.SetSliceIntersectionThickness(2)
         for sac in result.measurements.aneurysms:
             display.SetSegmentOpacity3D(sac.name, _SAC_OPACITY_3D)
 
@@ -102,7 +84,7 @@ class AneurysmSegLogic(ModuleLogic[AneurysmResult]):
         vessel = masks.pop(VESSEL.name, Mask.empty(nodes.grid))
         planes: dict[str, aneurysm.Neck] = {}
         for name, sac in [(name, sac) for name, sac in masks.items() if sac]:
-            masks[name], neck = self._planes.cut(nodes, name, sac, vessel - sac)
+            masks[name], neck = self._cutter.cut(nodes, name, sac, vessel - sac)
             planes |= {name: neck} if neck else {}
             vessel |= sac
         result = AneurysmResult.from_masks({**masks, VESSEL.name: vessel}, planes)
@@ -119,15 +101,7 @@ class AneurysmSegLogic(ModuleLogic[AneurysmResult]):
             shown = named.get(segment.name)
             if segment.mask != shown.mask if shown else segment.mask:
                 segments.write_segment(nodes.segmentation, segment, shown.id if shown else None)
-        lines = []
-        for sac in result.measurements.aneurysms:
-            self._planes.draw(nodes, sac)
-            for name, ends in sac.lines.items():
-                lines.append(f"{_LINES}{sac.name}/{name}")
-                title = f"{sac.name} {name.lower()}"
-                markups.draw_line(nodes, lines[-1], title, ends, line_rgb(name), locked=True)
-        nodes.remove_parts(_LINES, keep=lines)
-        nodes.remove_parts(necks.PREFIX, keep=[necks.PREFIX + name for name in result.necks])
+        overlays.draw(nodes, result)
 
     def show(self, segmentation: Any = None, result: AneurysmResult | None = None) -> None:
         result = result or self.result(segmentation)

@@ -1,4 +1,7 @@
-"""Each neck as a markups plane. Moving the plane moves voxels between the sac and the vessel."""
+"""Each neck as a markups plane. Moving the plane moves voxels between the sac and the vessel.
+
+The scene holds, for each sac, the plane that it is cut at and the one that the engine chose.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -6,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from neurospine.aneurysm import Aneurysm, Neck
-from neurospine.aneurysm.neck import move_neck
-from neurospine.aneurysm.structures import NECK, line_rgb
+from neurospine.aneurysm.geometry.neck import move_neck
+from neurospine.aneurysm.structures import LINE_COLOURS, NECK
 from neurospine.images import Grid, Mask
 from NeuroSpineLib.scene import markups
 from NeuroSpineLib.scene.result_nodes import ResultNodes
@@ -28,8 +31,8 @@ class _Drag:
     latest: tuple[Mask, ...]
 
 
-class NeckPlanes:
-    """The scene holds, for each sac, the plane that it is cut at and the one that the engine chose."""
+class NeckCutter:
+    """Remembers each drag, so that its many small moves do not wear the sac down."""
 
     def __init__(self) -> None:
         self._drags: dict[tuple[str, str], _Drag] = {}
@@ -49,27 +52,27 @@ class NeckPlanes:
             sac = moved
         return sac, replace(neck, manual=not (automatic and _same(neck, automatic)))
 
-    def draw(self, nodes: ResultNodes, sac: Aneurysm) -> None:
-        """Show a sac's neck, and record that its segment is now cut there."""
-        neck = sac.neck
-        for key in (_CUT_AT,) if neck and neck.manual else (_CUT_AT, _AUTOMATIC):
-            nodes.store(key, nodes.stored(key, {}) | {sac.name: neck and _in_voxels(neck, nodes.grid)})
-        if neck is None:
-            return
-        shown = _shown(nodes, sac.name, neck)
-        if shown is None:
-            side_mm = _PLANE_DIAMETERS * (sac.neck_diameter_mm or 0)
-            _style(
-                nodes.part(PREFIX + sac.name, "vtkMRMLMarkupsPlaneNode", f"{sac.name} neck plane"), side_mm
-            )
-        if shown is None or not _same(shown, neck):
-            _place(nodes.parts()[PREFIX + sac.name], neck)
 
-    def reset(self, nodes: ResultNodes, name: str) -> None:
-        """Put a plane back where the engine had it."""
-        plane, automatic = nodes.parts().get(PREFIX + name), _stored(nodes, _AUTOMATIC, name)
-        if plane and automatic:
-            _place(plane, automatic)
+def draw(nodes: ResultNodes, sac: Aneurysm) -> None:
+    """Show a sac's neck, and record that its segment is now cut there."""
+    neck = sac.neck
+    for key in (_CUT_AT,) if neck and neck.manual else (_CUT_AT, _AUTOMATIC):
+        nodes.store(key, nodes.stored(key, {}) | {sac.name: neck and _in_voxels(neck, nodes.grid)})
+    if neck is None:
+        return
+    shown = _shown(nodes, sac.name, neck)
+    if shown is None:
+        side_mm = _PLANE_DIAMETERS * (sac.neck_diameter_mm or 0)
+        _style(nodes.part(PREFIX + sac.name, "vtkMRMLMarkupsPlaneNode", f"{sac.name} neck plane"), side_mm)
+    if shown is None or not _same(shown, neck):
+        _place(nodes.parts()[PREFIX + sac.name], neck)
+
+
+def reset(nodes: ResultNodes, name: str) -> None:
+    """Put a plane back where the engine had it."""
+    plane, automatic = nodes.parts().get(PREFIX + name), _stored(nodes, _AUTOMATIC, name)
+    if plane and automatic:
+        _place(plane, automatic)
 
 
 def offer_handles(nodes: ResultNodes, name: str) -> None:
@@ -114,7 +117,7 @@ def _place(plane: Any, neck: Neck) -> None:
 def _style(plane: Any, side_mm: float) -> None:
     plane.SetSizeMode(plane.SizeModeAbsolute)
     plane.SetSize(side_mm, side_mm)
-    markups.style(plane, line_rgb(NECK))
+    markups.style(plane, LINE_COLOURS[NECK])
     display = plane.GetDisplayNode()
     display.SetPropertiesLabelVisibility(False)
     display.SetPointLabelsVisibility(False)

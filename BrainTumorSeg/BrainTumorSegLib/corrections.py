@@ -24,7 +24,7 @@ from neurospine.brain.preparation import Preparation
 from neurospine.brain.regions import nested
 from neurospine.classic.seeded.interface import REACH_MM
 from neurospine.classic.seeded.methods import find_method, is_automatic
-from neurospine.classic.seeded.seeds import Marks, points_of
+from neurospine.classic.seeded.seeds import Marks
 from neurospine.errors import InputError
 from neurospine.images import Mask
 from neurospine.images.motion import moved_grid
@@ -93,7 +93,7 @@ class Corrections:
             used = strokes.drawn(nodes)
         corrector = _corrector(nodes)
         _, seeds = corrector.check_strokes(inside, outside, region)
-        points = points_of(seeds.inside | seeds.outside)
+        points = (seeds.inside | seeds.outside).points_ras
         images = {role: scan.around(points, 2 * REACH_MM) for role, scan in nodes.scans().items()}
         call = partial(
             Corrector.refine, replace(corrector, images=images), **vars(seeds), region=region, method=method

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-import qt
 import slicer
 
 from BrainTumorSegLib.logic import BrainTumorSegLogic
 from neurospine.brain.followup import Comparison
+from neurospine.brain.followup.growth import CHANGE_KINDS
 from NeuroSpineLib.scene import views
 from NeuroSpineLib.scene.result_nodes import MODULE_ATTRIBUTE, ResultNodes
 from NeuroSpineLib.widgets import controls
@@ -22,7 +22,7 @@ _EDIT_EVENTS = (
     slicer.vtkSegmentation.SegmentRemoved,
     slicer.vtkMRMLTransformableNode.TransformModifiedEvent,
 )
-_LEGEND = "In the views, red (ET) and orange (WT) are growth, and the blues are shrinkage."
+_COLOURS = {kind.title: kind.colour for kinds in CHANGE_KINDS.values() for kind in kinds}
 
 
 class FollowUpSection(slicer.util.VTKObservationMixin):
@@ -37,8 +37,10 @@ class FollowUpSection(slicer.util.VTKObservationMixin):
         form = controls.section(layout, "Follow-up", collapsed=True)
         self.baseline = self._add_field(form, "Baseline", "The result of the earlier study.")
         self.followup = self._add_field(form, "Follow-up", "The result of the later study.")
-        self.same_patient = qt.QCheckBox("One patient, under two names and IDs")
-        self.same_patient.toolTip = "Otherwise DICOM studies of different patients are refused."
+        self.same_patient = controls.check_box(
+            "One patient, under two names and IDs",
+            "Otherwise DICOM studies of different patients are refused.",
+        )
         form.addRow(self.same_patient)
         self.button = controls.button("Compare", "Align the dates and match their lesions.", self._compare)
         tip = "Save the comparison and its report."
@@ -46,6 +48,8 @@ class FollowUpSection(slicer.util.VTKObservationMixin):
         self.job_bar = JobBar(form, [self.button])
         self.headline = controls.label()
         form.addRow(self.headline)
+        self.key = controls.colour_key(_COLOURS)
+        form.addRow(self.key)
         self.tables = Tables(form, self._on_row)
         self.notes = controls.label()
         form.addRow(self.notes)
@@ -96,8 +100,8 @@ class FollowUpSection(slicer.util.VTKObservationMixin):
         self.comparison = comparison
         controls.say(self.headline, comparison.headline() if comparison else "")
         self.tables.show(comparison.tables() if comparison else [])
-        lines = [_LEGEND, *(f"• {note}" for note in comparison.notes)] if comparison else []
-        controls.say(self.notes, "\n".join(lines))
+        self.key.setVisible(comparison is not None)
+        controls.say(self.notes, "\n".join(f"• {note}" for note in comparison.notes) if comparison else "")
 
     def _withdraw(self) -> None:
         self._started = ()

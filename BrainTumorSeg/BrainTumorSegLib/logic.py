@@ -5,20 +5,17 @@
 >>> logic.export(segmentation, "~/glioma")
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from BrainTumorSegLib import corrections, diameters, history
+from BrainTumorSegLib import corrections, history, overlays
 from BrainTumorSegLib.followup import FollowUp
 from BrainTumorSegLib.regions import region_segments
 from neurospine import brain
 from neurospine.brain.regions import assessable_regions
-from neurospine.brain.saved import open_result
 from neurospine.errors import InputError
 from neurospine.images import Mask
 from NeuroSpineLib.logic import ModuleLogic
@@ -35,6 +32,7 @@ class BrainTumorSegLogic(ModuleLogic[brain.BrainResult]):
     result_name = "Glioma"
     task = brain.BrainResult.task
     models = brain.MODELS
+    open_result = staticmethod(brain.open_result)
     segments_overlap = True
 
     def __init__(self) -> None:
@@ -42,10 +40,6 @@ class BrainTumorSegLogic(ModuleLogic[brain.BrainResult]):
         self.follow_up = FollowUp(self)
         self.corrections = corrections.Corrections(self)
         self._measured: tuple[dict[str, Mask], brain.BrainResult] | None = None
-
-    def segment(self, **arguments: Any) -> Any:
-        """Like `start`, but wait, and return the new segmentation node."""
-        return self.start(**arguments).wait()
 
     def start(
         self,
@@ -71,19 +65,14 @@ class BrainTumorSegLogic(ModuleLogic[brain.BrainResult]):
         sample = {key: add_volume(images[key], f"Phantom {title}") for key, title in brain.SEQUENCES.items()}
         return self.present_sample(sample, sample["t1c"])
 
-    def reader(self) -> Callable[[Path], brain.BrainResult]:
-        return open_result
-
     def prepare(self, nodes: ResultNodes, result: brain.BrainResult) -> None:
         nodes.store("regions", list(result.masks))
         history.begin(nodes, result.masks, result.grid)
-        diameters.restore_manual(nodes, result.measurements.diameters)
+        overlays.restore_manual(nodes, result.measurements.diameters)
         for sequence, alignment in result.preparation.alignments.items():
             if volume := nodes.volume(sequence):  # or the outlines would be edited against a shifted scan
                 show_aligned(volume, alignment["to_reference_ras"])
         display = nodes.segmentation.GetDisplayNode()
-        display.SetOpacity2DFill(0.12)
-        display.SetSliceIntersectionThickness(2)
         for name in result.masks:
             display.SetSegmentOpacity3D(name, _OPACITY_3D[name])
 
@@ -92,7 +81,7 @@ class BrainTumorSegLogic(ModuleLogic[brain.BrainResult]):
         masks = {name: segment.mask for name, segment in regions.items()}
         if self._measured is None or self._measured[0] != masks:  # dragging a line changes no mask
             self._measured = masks, brain.BrainResult.from_masks(masks)
-        result = diameters.with_dragged_lines(self._measured[1], nodes)
+        result = overlays.with_dragged_lines(self._measured[1], nodes)
         result = replace(result, run_notes=(*result.run_notes, *corrections.notes(nodes)))
         if len(shown) > sum(bool(segment.id) for segment in regions.values()):
             note = (
@@ -102,7 +91,7 @@ class BrainTumorSegLogic(ModuleLogic[brain.BrainResult]):
         return result
 
     def draw(self, nodes: ResultNodes, result: brain.BrainResult) -> None:
-        diameters.draw(nodes, result.measurements.diameters)
+        overlays.draw(nodes, result.measurements.diameters)
 
     def focus(self, result: brain.BrainResult) -> Any:
         """The slice of the main pair of diameters."""

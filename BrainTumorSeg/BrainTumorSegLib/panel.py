@@ -1,19 +1,20 @@
 """The panel of BrainTumorSeg."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
-import qt
 
-from BrainTumorSegLib.correction_tools import CorrectionTools
 from BrainTumorSegLib.followup_section import FollowUpSection
+from BrainTumorSegLib.inputs import by_sequence, newest_study
 from BrainTumorSegLib.logic import BrainTumorSegLogic
-from BrainTumorSegLib.studies import by_sequence, newest_study
+from BrainTumorSegLib.tools import BrainTumorSegTools
 from neurospine import brain
 from NeuroSpineLib.panel import ModulePanel
-from NeuroSpineLib.scene import views
+from NeuroSpineLib.scene import markups, views
+from NeuroSpineLib.widgets import controls
 from NeuroSpineLib.worker.client import Job
 
+_TITLES = {"t1c": "T1c (contrast)"}
 _TIPS = {
     "t1": "T1 before contrast. Optional.",
     "t1c": "T1 after contrast. The tumour core and the enhancing tumour need it.",
@@ -21,39 +22,41 @@ _TIPS = {
     "flair": "The whole tumour needs T2 or FLAIR.",
 }
 _SWITCHES = {
-    "thorough": ("Thorough", "Slower. Averages four mirrored passes of the network."),
+    "thorough": ("Thorough", "Slower. Averages four passes, and looks further for small foci."),
     "align": ("Align the sequences", "Corrects movement between them. Those in place are left alone."),
     "bias_correction": ("Remove the bias field (N4)", "Slower. For scans with strong shading."),
 }
 
 
 class BrainTumorSegPanel(ModulePanel[BrainTumorSegLogic]):
+    colours: ClassVar = {
+        "WT: whole tumour, with oedema": brain.REGIONS["WT"].colour,
+        "TC: tumour core, with necrosis": brain.REGIONS["TC"].colour,
+        "ET: enhancing tumour": brain.REGIONS["ET"].colour,
+        "Diameters: drag an end to correct": markups.LINE_COLOUR,
+    }
+
     def add_inputs(self, form: Any) -> None:
         self._study: dict[Any, str] = {}
         self.sequences = {
-            sequence: self.add_node_field(form, f"{title}:", sequence, _TIPS[sequence])
+            sequence: self.add_node_field(form, f"{_TITLES.get(sequence, title)}:", sequence, _TIPS[sequence])
             for sequence, title in brain.SEQUENCES.items()
         }
 
-    def add_result_tools(self, form: Any) -> None:
-        self.corrections = CorrectionTools(form, self.logic, super().settings)
+    def make_tools(self, form: Any) -> BrainTumorSegTools:
+        return BrainTumorSegTools(form, self.logic, super().settings)
 
     def add_sections(self, layout: Any) -> None:
         self.follow_up = FollowUpSection(layout, self.logic)
-
-    def cleanup(self) -> None:
-        self.corrections.cleanup()
-        self.follow_up.cleanup()
-        super().cleanup()
+        self.parts.append(self.follow_up)
 
     def start(self) -> Job:
         volumes = {sequence: field.node for sequence, field in self.sequences.items()}
         return self.logic.start(**volumes, **self.settings())
 
     def add_settings(self, form: Any) -> None:
-        self.switches = {option: qt.QCheckBox(text) for option, (text, _) in _SWITCHES.items()}
-        for option, box in self.switches.items():
-            box.toolTip = _SWITCHES[option][1]
+        self.switches = {option: controls.check_box(*words) for option, words in _SWITCHES.items()}
+        for box in self.switches.values():
             form.addRow(box)
         self.switches["align"].checked = True
 
@@ -62,8 +65,6 @@ class BrainTumorSegPanel(ModulePanel[BrainTumorSegLogic]):
 
     def on_scene_changed(self) -> None:
         """Fill the selectors. A new study takes all four; otherwise the user's choices stay."""
-        self.corrections.refresh()
-        self.follow_up.refresh()
         known, self._study = self._study, newest_study()
         arrived = {key: volume for key, volume in by_sequence(self._study).items() if volume not in known}
         chosen = {field.node for field in self.sequences.values()} - {None}

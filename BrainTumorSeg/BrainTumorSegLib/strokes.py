@@ -13,7 +13,7 @@ from NeuroSpineLib.scene import markups
 from NeuroSpineLib.scene.result_nodes import ResultNodes
 
 _PREFIX = "strokes/"
-_RGB = {"inside": (0.3, 0.9, 0.3), "outside": (1.0, 0.35, 0.2)}
+_COLOURS = {"inside": "#4de64d", "outside": "#ff5933"}
 
 
 def new_curve(nodes: ResultNodes, kind: str, corners_ras: Any = ()) -> Any:
@@ -22,7 +22,7 @@ def new_curve(nodes: ResultNodes, kind: str, corners_ras: Any = ()) -> Any:
     key = next(key for n in itertools.count() if (key := f"{_PREFIX}{kind}/{n}") not in started)
     curve = nodes.part(key, "vtkMRMLMarkupsCurveNode", f"{kind.capitalize()} stroke")
     curve.SetCurveTypeToLinear()
-    markups.style(curve, _RGB[kind])
+    markups.style(curve, _COLOURS[kind])
     curve.GetDisplayNode().SetPropertiesLabelVisibility(False)
     if len(corners_ras):
         slicer.util.updateMarkupsControlPointsFromArray(curve, np.asarray(corners_ras, float), world=True)

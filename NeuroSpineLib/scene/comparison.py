@@ -8,13 +8,14 @@ from neurospine.errors import InputError
 from neurospine.evaluation import Evaluation
 from neurospine.evaluation.labelling import Labelling
 from neurospine.results.seg_nrrd import StoredSegment
-from NeuroSpineLib.scene import segments, tables, views, volumes
+from NeuroSpineLib.scene import markups, segments, tables, views, volumes
 from NeuroSpineLib.scene.result_nodes import ResultNodes
 
 NODE_TYPES = ["vtkMRMLSegmentationNode", "vtkMRMLLabelMapVolumeNode", "vtkMRMLScalarVolumeNode"]
 """Slicer loads most label files as scalar volumes, so those are offered too."""
 
-_MISSED_RGB, _EXTRA_RGB = (0.2, 0.45, 1.0), (1.0, 0.45, 0.0)
+_MISSED, _EXTRA = "#3373ff", "#ff7300"
+COLOURS = {"Missed by the result": _MISSED, "Added by the result": _EXTRA}
 
 
 def labelling_of(node: Any) -> Any:
@@ -40,10 +41,10 @@ def add_disagreement(evaluation: Evaluation) -> ResultNodes:
     nodes = ResultNodes(segments.add_segmentation("Disagreement", grid, []))
     nodes.file_beside(None)
     for row, (name, (found, true)) in enumerate(evaluation.pairs.items()):
-        for side, mask, rgb in ("missed", true - found, _MISSED_RGB), ("extra", found - true, _EXTRA_RGB):
+        for side, mask, colour in ("missed", true - found, _MISSED), ("extra", found - true, _EXTRA):
             segment = segments.add_mask(nodes.segmentation, f"{row}_{side}", mask)
             segment.SetName(f"{name} {side}")
-            segment.SetColor(*rgb)
+            segment.SetColor(*markups.rgb(colour))
     display = nodes.segmentation.GetDisplayNode()
     display.SetOpacity2DFill(0.9)
     display.SetVisibility2DOutline(False)

@@ -7,18 +7,32 @@ import numpy as np
 import slicer
 from numpy.typing import ArrayLike, NDArray
 
-from neurospine.images import Grid
+from neurospine.images import Grid, Point, as_point
 from NeuroSpineLib.scene.result_nodes import ResultNodes
+
+LINE_COLOUR = "#33b3ff"
+"""For measured lines, where a task gives them no colours of their own."""
 
 _AS_DRAWN = "NeuroSpineSeg.AsDrawn"
 _UNMOVED = 1e-2  # in millimetres or voxels: above the rounding of a saved scene, below any drag
 
 
+def placed(markup: Any) -> dict[str, Point]:
+    """The control points that have been placed, in the world, by their IDs. `markup` may be None."""
+    return {
+        markup.GetNthControlPointID(n): as_point(markup.GetNthControlPointPositionWorld(n))
+        for n in range(markup.GetNumberOfControlPoints() if markup else 0)
+        if markup.GetNthControlPointPositionStatus(n) == markup.PositionDefined
+    }
+
+
 def points_of(markup: Any) -> NDArray[np.float64]:
-    """The control points that have been placed, in the world."""
-    count = markup.GetNumberOfControlPoints()
-    placed = [n for n in range(count) if markup.GetNthControlPointPositionStatus(n) == markup.PositionDefined]
-    return np.reshape([markup.GetNthControlPointPositionWorld(n) for n in placed], (-1, 3)).astype(float)
+    return np.reshape(list(placed(markup).values()), (-1, 3))
+
+
+def rgb(colour: str) -> list[float]:
+    """The three fractions that Slicer takes, for "#rrggbb"."""
+    return [channel / 255 for channel in bytes.fromhex(colour[1:])]
 
 
 def draw_line(
@@ -26,7 +40,7 @@ def draw_line(
     key: str,
     name: str,
     ends_ras: ArrayLike,
-    rgb: tuple[float, ...],
+    colour: str,
     *,
     locked: bool = False,
 ) -> Any:
@@ -35,7 +49,7 @@ def draw_line(
     line = nodes.part(key, "vtkMRMLMarkupsLineNode", name)
     if is_new:
         line.SetLocked(locked)
-        style(line, rgb)
+        style(line, colour)
     line.SetFixedNumberOfControlPoints(False)
     slicer.util.updateMarkupsControlPointsFromArray(line, np.asarray(ends_ras, float), world=True)
     line.SetFixedNumberOfControlPoints(True)
@@ -57,11 +71,11 @@ def label_with_length(line: Any) -> None:
     line.SetNthControlPointLabel(1, f"{line.GetLineLengthWorld():.1f} mm")
 
 
-def style(markup: Any, rgb: tuple[float, ...]) -> None:
+def style(markup: Any, colour: str) -> None:
     """Small handles and text, so that they hide little of the scan."""
     display = markup.GetDisplayNode()
-    display.SetColor(*rgb)
-    display.SetSelectedColor(*rgb)
+    display.SetColor(*rgb(colour))
+    display.SetSelectedColor(*rgb(colour))
     display.SetGlyphScale(1.8)
     display.SetLineThickness(0.35)
     display.SetTextScale(2.6)

@@ -34,6 +34,8 @@ class ResultNodes:
     ) -> Self:
         """Add a result to the scene. It follows the first input's transform, which was `to_world`."""
         self = cls(segments.add_segmentation(name, result.grid, result.segments))
+        self.segmentation.GetDisplayNode().SetOpacity2DFill(0.12)
+        self.segmentation.GetDisplayNode().SetSliceIntersectionThickness(2)
         for role, volume in inputs.items():
             if volume and slicer.mrmlScene.IsNodePresent(volume):
                 self.segmentation.SetNodeReferenceID(_INPUT + role, volume.GetID())

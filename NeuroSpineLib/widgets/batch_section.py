@@ -1,7 +1,6 @@
 """A cohort from a folder or a CSV, and any saved result back in the scene."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import qt
@@ -55,12 +54,10 @@ class BatchSection:
 
     def _run(self) -> None:
         cases, output = controls.path_in(self.cases), controls.path_in(self.output)
-        try:
+        with self.job_bar.reporting():
             if not (cases and output):
                 raise InputError("Choose the cases and an output folder.")
             self._logic.start_batch(cases, output, **self._settings())
-        except InputError as error:
-            self.job_bar.report(error)
 
     def _follow(self, job: Job) -> None:
         if slicer.util.mainWindow():
@@ -88,8 +85,8 @@ class BatchSection:
             self.open_bar.run(lambda: self._logic.start_open(report.parent))
 
     def _open(self) -> None:
-        if chosen := qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), "Open a result folder"):
-            self.open_bar.run(lambda: self._logic.start_open(Path(chosen)))
+        if chosen := controls.ask_for_folder("Open a result folder"):
+            self.open_bar.run(lambda: self._logic.start_open(chosen))
 
     def _open_page(self) -> None:
         from neurospine.batch.cohort import INDEX_FILE

@@ -1,6 +1,7 @@
 """Small widgets, made the same way in every panel."""
 
-from collections.abc import Callable
+import html
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,21 @@ def row(*widgets: Any) -> Any:
     return holder
 
 
+def column() -> tuple[Any, Any]:
+    """A widget, and the layout that stacks what is added to it."""
+    holder = qt.QWidget()
+    layout = qt.QVBoxLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    return holder, layout
+
+
+def check_box(text: str, tip: str, *, checked: bool = False) -> Any:
+    widget = qt.QCheckBox(text)
+    widget.toolTip = tip
+    widget.checked = checked
+    return widget
+
+
 def label(text: str = "") -> Any:
     """A label that wraps, can be copied from, and never reads its text as markup."""
     widget = qt.QLabel()
@@ -53,6 +69,18 @@ def label(text: str = "") -> Any:
     widget.textInteractionFlags = qt.Qt.TextSelectableByMouse
     widget.wordWrap = True
     widget.text = text
+    return widget
+
+
+def colour_key(meanings: Mapping[str, str]) -> Any:
+    """A label that shows what has which colour, given as "#rrggbb". Each is on black, as in the views."""
+    widget = label()
+    widget.textFormat = qt.Qt.RichText
+    widget.text = "&nbsp;&nbsp; ".join(
+        f'<span style="background: black; color: {colour}">&nbsp;■&nbsp;</span>&nbsp;'
+        + html.escape(meaning).replace(" ", "&nbsp;")
+        for meaning, colour in meanings.items()
+    )
     return widget
 
 
@@ -85,6 +113,11 @@ def path_in(field: Any) -> Path | None:
     """Windows' "Copy as path" adds quotation marks."""
     text = field.currentPath.strip().strip('"')
     return Path(text).expanduser() if text else None
+
+
+def ask_for_folder(title: str) -> Path | None:
+    chosen = qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), title)
+    return Path(chosen) if chosen else None
 
 
 def open_in_browser(page: Path) -> None:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import qt
 import slicer
 
 from neurospine.evaluation import CONVENTIONS, Evaluation
@@ -28,9 +27,6 @@ _CHANGE_EVENTS = (
     slicer.vtkMRMLVolumeNode.ImageDataModifiedEvent,
     slicer.vtkMRMLTransformableNode.TransformModifiedEvent,
 )
-_LEGEND = (
-    "In the views, blue is what the result missed and orange what it added. Click a row to see its segment."
-)
 
 
 class EvaluationSection(slicer.util.VTKObservationMixin):
@@ -55,9 +51,10 @@ class EvaluationSection(slicer.util.VTKObservationMixin):
         self.job_bar = JobBar(form, [self.button])
         self._body, body = controls.group(form)
         self.tables = Tables(body, self._on_row)
-        self.overlay = qt.QCheckBox("Show where they disagree")
+        self.overlay = controls.check_box("Show where they disagree", "Untick it to see the outlines again.")
         self.overlay.connect("toggled(bool)", self._on_overlay_toggled)
         body.addRow(self.overlay)
+        body.addRow(controls.colour_key(comparison.COLOURS))
         self.notes = controls.label()
         body.addRow(self.notes)
         self._body.setVisible(False)
@@ -98,7 +95,9 @@ class EvaluationSection(slicer.util.VTKObservationMixin):
     def _display(self, evaluation: Evaluation) -> None:
         self._evaluation = evaluation
         self.tables.show(evaluation.tables())
-        self.notes.text = "\n".join([_LEGEND, *(f"• {note}" for note in evaluation.notes)])
+        self.notes.text = "\n".join(
+            ["Click a row to see its segment.", *(f"• {note}" for note in evaluation.notes)]
+        )
         self.overlay.checked = True
         self._body.setVisible(True)
 

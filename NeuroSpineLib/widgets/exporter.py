@@ -6,9 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import qt
-import slicer
-
 from neurospine.errors import InputError
 from neurospine.results import check_destination
 from NeuroSpineLib.widgets import controls
@@ -36,9 +33,9 @@ class Exporter:
         self.report_button.setVisible(False)
 
     def _export(self) -> None:
-        if chosen := qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), "Export into"):
+        if chosen := controls.ask_for_folder("Export into"):
             self.clear()
-            self.job_bar.run(lambda: self._start(free_folder(Path(chosen), self._name())), self._offer)
+            self.job_bar.run(lambda: self._start(free_folder(chosen, self._name())), self._offer)
 
     def _offer(self, report: Path) -> None:
         self._report = report

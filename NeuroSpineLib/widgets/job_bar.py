@@ -1,7 +1,9 @@
 """Progress, Cancel and the outcome of the work that a button starts."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import qt
@@ -19,7 +21,7 @@ class JobBar:
 
     def __init__(self, form: Any, buttons: Sequence[Any] = (), *, can_cancel: bool = True) -> None:
         self.job: Job | None = None
-        self._buttons = buttons
+        self.buttons = buttons
         self.progress = qt.QProgressBar()
         self.cancel_button = controls.button("Cancel", "Stop now. Nothing is kept of this run.", self.cancel)
         self.message = controls.label()
@@ -33,29 +35,21 @@ class JobBar:
     def run(self, start: Callable[[], Job], on_done: Callable[[Any], object] | None = None) -> None:
         """Start a job in place of the one being followed. `on_done` gets its value if it succeeds."""
         self.cancel()
+        with self.reporting():
+            self.job = start()
+            self.job.listeners.append(partial(self._on_change, on_done))
+            self._on_change(on_done, self.job)
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Show what goes wrong inside. A fault of ours also goes on to Slicer's error log."""
+        self.say("")
         try:
-            job = self.job = start()
+            yield
         except Exception as error:
             self.report(error)
-            if isinstance(error, InputError | OSError):
-                return
-            raise
-
-        def on_change(job: Job) -> None:
-            self._show_running(job.running)
-            if job.running:
-                self.progress.maximum = 100 if job.fraction else 0
-                self.progress.value = round(100 * job.fraction)
-                self.say(f"{job.text}…")
-            elif job.error:
-                self.report(job.error)
-            else:
-                self.say("")
-                if on_done:
-                    on_done(job.value)
-
-        job.listeners.append(on_change)
-        on_change(job)
+            if not isinstance(error, InputError | OSError):
+                raise
 
     def cancel(self) -> None:
         if self.job:
@@ -74,7 +68,20 @@ class JobBar:
         if isinstance(error, JobError) and error.details:
             logging.error("%s\n%s", error, error.details)
 
+    def _on_change(self, on_done: Callable[[Any], object] | None, job: Job) -> None:
+        self._show_running(job.running)
+        if job.running:
+            self.progress.maximum = 100 if job.fraction else 0
+            self.progress.value = round(100 * job.fraction)
+            self.say(f"{job.text}…")
+        elif job.error:
+            self.report(job.error)
+        else:
+            self.say("")
+            if on_done:
+                on_done(job.value)
+
     def _show_running(self, running: bool) -> None:
         self._progress_row.setVisible(running)
-        for button in self._buttons:
+        for button in self.buttons:
             button.enabled = not running

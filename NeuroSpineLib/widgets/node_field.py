@@ -39,6 +39,9 @@ class NodeField(slicer.util.VTKObservationMixin):
     def refresh(self) -> None:
         self._show(self.node)
 
+    def cleanup(self) -> None:
+        self.removeObservers()
+
     def _show(self, node: Any) -> None:
         self._following = True
         self.selector.setCurrentNodeID(node.GetID() if node else "")

@@ -1,6 +1,6 @@
 """The selected result: its measurements and notes, which follow every edit, and what can be done with it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +8,7 @@ import qt
 import slicer
 
 from neurospine.errors import InputError
+from neurospine.reports import Table
 from neurospine.results import Result
 from NeuroSpineLib.dicom_export import DicomChoice
 from NeuroSpineLib.logic import RESULT_ROLE, ModuleLogic
@@ -37,12 +38,14 @@ class ResultSection(slicer.util.VTKObservationMixin):
         self,
         layout: Any,
         logic: ModuleLogic[Any],
+        colours: Mapping[str, str],
+        tables_of: Callable[[Any], Sequence[Table]],
         on_row: Callable[[int, int], object],
         on_shown: Callable[[], object],
     ) -> None:
         slicer.util.VTKObservationMixin.__init__(self)
         self.result: Any = None
-        self._logic, self._on_shown = logic, on_shown
+        self._logic, self._tables_of, self._on_shown = logic, tables_of, on_shown
         self._watched: Any = None
         self._measuring = controls.Soon(self._measure, _MEASURE_AFTER_MS)
         logic.on_drawn = self._on_drawn
@@ -57,6 +60,8 @@ class ResultSection(slicer.util.VTKObservationMixin):
         self.headline = controls.label()
         form.addRow(self.headline)
         self._body, body = controls.group(form)
+        self.key = controls.colour_key(colours)
+        body.addRow(self.key)
         self.tables = Tables(body, on_row)
         self.notes = controls.label()
         body.addRow(self.notes)
@@ -85,7 +90,7 @@ class ResultSection(slicer.util.VTKObservationMixin):
     def cleanup(self) -> None:
         self._measuring.forget()
         self.removeObservers()
-        self.field.removeObservers()
+        self.field.cleanup()
 
     def _on_chosen(self) -> None:
         self._logic.select(self.field.node)
@@ -141,7 +146,7 @@ class ResultSection(slicer.util.VTKObservationMixin):
         self.result = result
         self._body.setVisible(result is not None)
         controls.say(self.headline, result.headline() if result else "")
-        self.tables.show(result.tables() if result else [])
+        self.tables.show(self._tables_of(result) if result else [])
         controls.say(self.notes, "\n".join(f"• {note}" for note in result.notes) if result else "")
         self._on_shown()
 

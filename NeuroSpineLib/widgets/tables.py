@@ -20,9 +20,7 @@ class Tables:
 
     def __init__(self, form: Any, on_row: Callable[[int, int], object] | None = None) -> None:
         self._on_row = on_row
-        self._holder = qt.QWidget()
-        self._layout = qt.QVBoxLayout(self._holder)
-        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._holder, self._layout = controls.column()
         form.addRow(self._holder)
         self._titles: list[Any] = []
         self.views: list[Any] = []

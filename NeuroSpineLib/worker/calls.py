@@ -47,6 +47,6 @@ def reopened(open_result: Callable[[Path], Result[Any]], folder: Path) -> Result
     return replace(result, images=images)
 
 
-def warm_up(model_names: Sequence[str], device: networks.Device) -> str:
+def warm_up(roles: Sequence[str], folders: Sequence[str], device: networks.Device) -> str:
     """Models are opened here because that takes safetensors, which the application need not load."""
-    return networks.warm_up(networks.choose_models(model_names), device)
+    return networks.warm_up(networks.choose_models(roles, folders), device)

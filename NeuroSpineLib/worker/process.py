@@ -68,5 +68,5 @@ class WorkerProcess:
                 os.killpg(self._process.pid, signal.SIGKILL)
         elif self.alive:
             command = ["taskkill", "/T", "/F", "/PID", str(self._process.pid)]
-            subprocess.run(command, capture_output=True, **hidden_console())
+            subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, **hidden_console())
         self._process.communicate()

@@ -6,9 +6,7 @@
 >>> logic.export(segmentation, "~/spine")
 """
 
-from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,9 +15,8 @@ import slicer
 from neurospine import spine
 from neurospine.errors import InputError
 from neurospine.results import Provenance, Segment
-from neurospine.spine.levels import by_level
+from neurospine.spine.levels import BY_READER, by_level
 from neurospine.spine.measurements import of_most_interest
-from neurospine.spine.numbering import BY_READER
 from neurospine.spine.renaming import Pointer, new_names, renamed_masks
 from neurospine.spine.result import ROLE
 from NeuroSpineLib.logic import ModuleLogic
@@ -38,10 +35,7 @@ class SpineHMRFLogic(ModuleLogic[spine.SpineResult]):
     result_name = "Spine"
     task = spine.SpineResult.task
     models = spine.MODELS
-
-    def segment(self, volume: Any, **options: Any) -> Any:
-        """Like `start`, but wait, and return the new segmentation node."""
-        return self.start(volume, **options).wait()
+    open_result = staticmethod(spine.open_result)
 
     def start(self, volume: Any, *, box: Any = None, **options: Any) -> Job:
         """Segment a CT in the background. The options are those of `neurospine.spine.segment`.
@@ -94,15 +88,10 @@ class SpineHMRFLogic(ModuleLogic[spine.SpineResult]):
         volume.GetDisplayNode().SetWindowLevelMinMax(*_BONE_WINDOW_HU)
         return self.present_sample({"volume": volume}, volume)
 
-    def reader(self) -> Callable[[Path], spine.SpineResult]:
-        return spine.open_result
-
     def prepare(self, nodes: ResultNodes, result: spine.SpineResult) -> None:
         nodes.store(
             overlays.CHOSEN, next((each.level for each in of_most_interest(result.measurements)), None)
         )
-        nodes.segmentation.GetDisplayNode().SetOpacity2DFill(0.12)
-        nodes.segmentation.GetDisplayNode().SetSliceIntersectionThickness(2)
 
     def measure(self, nodes: ResultNodes, shown: list[ShownSegment]) -> spine.SpineResult:
         masks, strays = by_level((each.name, each.mask) for each in shown)

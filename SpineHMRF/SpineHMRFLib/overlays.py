@@ -8,7 +8,7 @@ import slicer
 from neurospine import spine
 from neurospine.images import Mask
 from neurospine.results import Segment
-from neurospine.spine.trabecular import REGION
+from neurospine.spine.geometry.trabecular import REGION
 from NeuroSpineLib.scene import markups, segments
 from NeuroSpineLib.scene.result_nodes import ResultNodes
 
@@ -17,7 +17,7 @@ CHOSEN = "chosen"
 
 _NAMES, _REGIONS, _HEIGHTS = "names", "regions", "heights/"
 _SIDES = "anterior", "middle", "posterior"
-_NAME_RGB, _LINE_RGB = (1.0, 1.0, 1.0), (0.2, 0.7, 1.0)
+_NAME_COLOUR = "#ffffff"
 _NAME_AHEAD_DEPTHS = 1.2
 
 
@@ -35,7 +35,9 @@ def draw_heights(nodes: ResultNodes, result: spine.SpineResult) -> None:
         nodes.remove_parts(_HEIGHTS)
         return
     for side, ends in zip(_SIDES, body.height_lines_ras, strict=True):
-        line = markups.draw_line(nodes, _HEIGHTS + side, f"{level} {side}", ends, _LINE_RGB, locked=True)
+        line = markups.draw_line(
+            nodes, _HEIGHTS + side, f"{level} {side}", ends, markups.LINE_COLOUR, locked=True
+        )
         line.SetNthControlPointLabel(1, "")  # Three lengths this close would overlap, and the table has them.
         line.GetDisplayNode().SetSliceProjection(True)
 
@@ -48,7 +50,7 @@ def _draw_names(nodes: ResultNodes, measurements: spine.Measurements) -> None:
     points = nodes.part(_NAMES, "vtkMRMLMarkupsFiducialNode", f"{nodes.name} levels")
     if is_new:
         points.SetLocked(True)
-        markups.style(points, _NAME_RGB)
+        markups.style(points, _NAME_COLOUR)
         _show_along_the_spine(points.GetDisplayNode())
     places = [
         np.add(each.body.centre_ras, np.multiply(each.body.forwards, _NAME_AHEAD_DEPTHS * each.body.depth_mm))

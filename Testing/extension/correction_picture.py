@@ -31,14 +31,14 @@ def main():
     panel.logic.add_result(wrong, {name: sample[name] for name in ("flair", "t1", "t1c", "t2")}, np.eye(4))
     user.wait_until_idle()
     for kind, corners in STROKES.items():
-        user.press(getattr(panel.corrections, f"{kind}_button"))
+        user.press(getattr(panel.tools, f"{kind}_button"))
         for corner in corners:
             user.click_in_view(corner)
     user.fold(panel.apply_button)
     user.wait_until_idle()
     jump_to(STROKES["inside"][0])
     stroked = four_up[0].picture()
-    user.press(panel.corrections.refine_button)
+    user.press(panel.tools.refine_button)
     user.wait_until_idle()
     picture = screen("BrainTumorSeg", [])
     picture.paste(stroked, (PANEL_PX, 0))

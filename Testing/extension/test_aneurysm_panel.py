@@ -150,7 +150,7 @@ def test_apply_says_what_is_missing(panel):
     volumes.add_volume(phantom().image, "3DRA")
     user.wait_until_idle()
     user.press(panel.apply_button)
-    assert "Press Place" in panel.job_bar.message.text
+    assert "Click an aneurysm" in panel.job_bar.message.text
 
 
 def test_the_sample_comes_with_its_clicks(panel):
@@ -225,7 +225,7 @@ def test_resetting_the_neck_restores_the_sac_exactly(panel, segmentation):
     before = on_screen(segmentation)
     for level in 1, -4.5, 2:
         drag_plane((0, 0, level))
-    user.press(panel.reset_button)
+    user.press(panel.tools.reset_button)
     assert on_screen(segmentation) == before
     assert not panel.logic.result().provenance.edited
 
@@ -298,7 +298,7 @@ def test_a_moved_neck_survives_saving_the_scene(panel, segmentation, tmp_path):
     user.open_scene(tmp_path / "scene.mrb")
     assert sizes(panel) == before
     assert "placed by hand" in panel.results.notes.text
-    user.press(panel.reset_button)
+    user.press(panel.tools.reset_button)
     assert height_mm(panel) == pytest.approx(7, abs=0.15)
 
 

@@ -46,7 +46,8 @@ def segmentation(panel, scan):
 
 def table(panel):
     user.wait_until_idle()
-    return {row["Level"]: row for row in user.read_table(panel.results.tables.views[0])}
+    grades, heights = map(user.read_table, panel.results.tables.views[:2])
+    return {row["Level"]: row | more for row, more in zip(grades, heights, strict=True)}
 
 
 def names(segmentation):
@@ -54,7 +55,7 @@ def names(segmentation):
 
 
 def click(panel, point_ras):
-    user.press(panel.naming.place.widget)
+    user.press(panel.tools.click_button)
     user.click_in_view(point_ras)
     user.wait_until_idle()
 
@@ -77,8 +78,8 @@ def test_a_real_ct_is_segmented_renumbered_exported_saved_and_reopened(panel, tm
 
     third = engine.measurements.vertebrae[2]
     click(panel, third.body.centre_ras)
-    assert panel.naming.level.currentData == third.level
-    user.choose(panel.naming.level, "T7")
+    assert panel.tools.level.currentData == third.level
+    user.choose(panel.tools.level, "T7")
     shown = table(panel)
     assert list(shown)[:4] == ["T5", "T6", "T7", "T8"]
     assert "estimated" not in panel.results.notes.text
@@ -102,10 +103,10 @@ def test_a_real_ct_is_segmented_renumbered_exported_saved_and_reopened(panel, tm
 def test_renumbering_changes_names_colours_and_codes_but_no_voxel(panel, segmentation):
     before = list(panel.logic.result().masks.values())
     user.click_row(panel.results.tables.views[0], LEVELS.index("L4"))
-    user.choose(panel.naming.level, "L5")
+    user.choose(panel.tools.level, "L5")
     assert list(table(panel)) == names(segmentation) == ["L1", "L2", "L3", "L4", "L5", "L6", "Sacrum"]
     assert list(panel.logic.result().masks.values()) == before
-    assert panel.naming.level.currentData == "L5"
+    assert panel.tools.level.currentData == "L5"
     top = segmentation.GetSegmentation().GetNthSegment(0)
     assert top.GetColor() == pytest.approx(spine.LEVELS["L1"].rgb)
     assert top.GetTerminology() == spine.LEVELS["L1"].terminology.slicer_entry
@@ -120,16 +121,16 @@ def test_naming_the_last_vertebra_sacrum_joins_the_two(panel, segmentation):
 
 
 def test_a_level_that_cannot_be_is_refused_and_nothing_changes(panel, segmentation):
-    user.choose(panel.naming.level, "C1")
-    assert "above C1" in panel.naming.message.text
-    assert panel.naming.level.currentData == "L2"
+    user.choose(panel.tools.level, "C1")
+    assert "above C1" in panel.tools.job_bar.message.text
+    assert panel.tools.level.currentData == "L2"
     assert names(segmentation) == LEVELS
 
 
 def test_a_click_beside_the_spine_says_so_and_leaves_no_point(panel, segmentation):
     before = slicer.mrmlScene.GetNumberOfNodesByClass("vtkMRMLMarkupsFiducialNode")
     click(panel, (65, 40, 100))
-    assert "No vertebra is outlined" in panel.naming.message.text
+    assert "No vertebra is outlined" in panel.tools.job_bar.message.text
     assert slicer.mrmlScene.GetNumberOfNodesByClass("vtkMRMLMarkupsFiducialNode") == before
 
 
@@ -194,7 +195,7 @@ def test_the_published_method_runs_in_a_box_and_installs_nothing(panel, scan, mo
     heights = result.grid.corners_ras(result.masks["Bone"].box)[:, 2]
     assert (heights.min(), heights.max()) == pytest.approx((70, 130), abs=2)
     assert result.provenance.settings["method"] == "hmrf-em"
-    assert not panel.naming.level.visible
+    assert not panel.tools.level.visible
     with pytest.raises(InputError, match="no vertebrae"):
         panel.logic.renumber("top", "L1")
 

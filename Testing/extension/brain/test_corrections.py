@@ -65,19 +65,19 @@ def draw(button, *corners):
 
 
 def refine(panel, *corners):
-    draw(panel.corrections.inside_button, *corners)
-    user.press(panel.corrections.refine_button)
+    draw(panel.tools.inside_button, *corners)
+    user.press(panel.tools.refine_button)
     user.wait_until_idle()
 
 
 def undo(panel):
     user.wait_until_idle()
-    user.press(panel.corrections.undo_button)
+    user.press(panel.tools.undo_button)
     user.wait_until_idle()
 
 
 def message(panel):
-    return panel.corrections.job_bar.message.text
+    return panel.tools.job_bar.message.text
 
 
 def curves():
@@ -86,8 +86,8 @@ def curves():
 
 def test_a_false_lesion_is_removed_by_a_click_and_comes_back_with_undo(panel, segmentation):
     before, nodes = table(panel, 0), node_ids()
-    assert not panel.corrections.undo_button.enabled
-    click(panel.corrections.remove_button, SMALL)
+    assert not panel.tools.undo_button.enabled
+    click(panel.tools.remove_button, SMALL)
     assert table(panel, 0) == before[:1]
     assert np.array_equal(voxels(panel, "ET"), ball(LARGE, 10))
     assert "removed WT at L 30, A 5, S 8 mm" in panel.results.notes.text
@@ -96,12 +96,12 @@ def test_a_false_lesion_is_removed_by_a_click_and_comes_back_with_undo(panel, se
     undo(panel)
     assert table(panel, 0) == before
     assert not panel.logic.result().provenance.edited
-    assert not panel.corrections.undo_button.enabled
+    assert not panel.tools.undo_button.enabled
 
 
 def test_the_last_lesion_can_be_removed_and_restored(panel, capless):
     before = voxels(panel)
-    click(panel.corrections.remove_button, LARGE)
+    click(panel.tools.remove_button, LARGE)
     assert panel.results.headline.text == "No tumour was found."
     undo(panel)
     assert np.array_equal(voxels(panel), before)
@@ -113,16 +113,16 @@ def test_a_missed_glioma_is_added_by_a_click_with_all_three_regions(panel):
     inputs = {name: sample[name] for name in ("t1c", "t1", "t2", "flair")}
     panel.logic.add_result(brain.BrainResult.from_masks(nothing), inputs, np.eye(4))
     user.wait_until_idle()
-    click(panel.corrections.add_button, (30, 8, 14))
+    click(panel.tools.add_button, (30, 8, 14))
     assert "fine network" in panel.results.notes.text
     for name, mask in panel.results.result.masks.items():
         assert dice(mask, phantom().masks[name]) > 0.8
 
 
 def test_a_chosen_method_adds_to_the_chosen_region_and_those_around_it(panel, segmentation):
-    user.choose(panel.corrections.method, "region-growing")
-    user.choose(panel.corrections.region, "TC")
-    click(panel.corrections.add_button, MISSED)
+    user.choose(panel.tools.method, "region-growing")
+    user.choose(panel.tools.region, "TC")
+    click(panel.tools.add_button, MISSED)
     found = table(panel, 0)[2]
     assert float(found["Tumour core (mL)"]) == pytest.approx(2.1, abs=0.2)
     assert found["Whole tumour (mL)"] == found["Tumour core (mL)"]
@@ -135,11 +135,11 @@ def test_a_stroke_mends_the_outline_is_used_up_and_returns_with_undo(panel, capl
     assert voxels(panel)[CAP].mean() > 0.9
     assert whole_tumour_ml(panel) == pytest.approx(14.1, rel=0.05)
     assert not curves()
-    assert not panel.corrections.inside_button.checked
+    assert not panel.tools.inside_button.checked
     undo(panel)
     assert np.array_equal(voxels(panel), before)
-    user.choose(panel.corrections.method, "watershed")
-    user.press(panel.corrections.refine_button)
+    user.choose(panel.tools.method, "watershed")
+    user.press(panel.tools.refine_button)
     assert voxels(panel)[CAP].mean() > 0.8
 
 
@@ -155,8 +155,8 @@ def test_what_was_erased_by_hand_stays_erased_unless_a_stroke_lies_on_it(panel, 
 
 def test_edits_made_during_and_after_a_correction_outlast_it_and_its_undo(panel, scan, capless):
     before, during, after = voxels(panel), ball((-40, -30, 0), 4), ball((-40, 30, 0), 4)
-    draw(panel.corrections.inside_button, *ON_THE_CAP)
-    user.press(panel.corrections.refine_button)
+    draw(panel.tools.inside_button, *ON_THE_CAP)
+    user.press(panel.tools.refine_button)
     user.paint(capless, "WT", scan, before | during)
     user.paint(capless, "WT", scan, voxels(panel) | after)
     undo(panel)
@@ -166,7 +166,7 @@ def test_edits_made_during_and_after_a_correction_outlast_it_and_its_undo(panel,
 def test_diameters_placed_by_hand_outlast_a_correction(panel, segmentation):
     lengthen("1 ET longest", 3)
     placed = table(panel, 1)[0]
-    click(panel.corrections.remove_button, SMALL)
+    click(panel.tools.remove_button, SMALL)
     assert table(panel, 1) == [placed]
 
 
@@ -204,7 +204,7 @@ def test_a_click_that_cannot_be_used_is_explained_and_leaves_nothing(
     panel, segmentation, button, point, cause
 ):
     nodes = node_ids()
-    click(getattr(panel.corrections, button), point)
+    click(getattr(panel.tools, button), point)
     assert cause in message(panel)
     assert node_ids() == nodes
 
@@ -213,14 +213,14 @@ def test_strokes_that_agree_with_the_outline_are_explained_and_can_be_cleared(pa
     refine(panel, LARGE, (22, 0, 0))
     assert "No stroke disagrees" in message(panel)
     assert len(curves()) == 1
-    user.press(panel.corrections.clear_button)
+    user.press(panel.tools.clear_button)
     assert not curves()
     with pytest.raises(InputError, match="no correction to undo"):
         panel.logic.corrections.undo()
 
 
 def test_only_the_button_that_was_pressed_last_takes_the_click(panel, segmentation):
-    tools, nodes = panel.corrections, node_ids()
+    tools, nodes = panel.tools, node_ids()
     user.press(tools.add_button)
     user.press(tools.remove_button)
     user.wait_until_idle()
@@ -232,11 +232,11 @@ def test_only_the_button_that_was_pressed_last_takes_the_click(panel, segmentati
 
 
 def test_a_method_whose_package_is_missing_offers_to_install_it(panel, segmentation, monkeypatch):
-    user.choose(panel.corrections.method, "random-forest")
+    user.choose(panel.tools.method, "random-forest")
     with monkeypatch.context() as patched:
         patched.setattr(packages, "missing", list)
-        click(panel.corrections.add_button, MISSED, False)
+        click(panel.tools.add_button, MISSED, False)
     assert "scikit-learn" in dialogs.shown[-1]
     assert "This needs scikit-learn" in message(panel)
-    click(panel.corrections.add_button, MISSED)
+    click(panel.tools.add_button, MISSED)
     assert voxels(panel)[ball(MISSED, 7)].all()

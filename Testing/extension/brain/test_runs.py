@@ -41,7 +41,7 @@ def test_a_real_study_is_segmented_edited_evaluated_exported_saved_and_reopened(
     apply(panel)
     assert [field.selector.currentNode() for field in panel.sequences.values()] == scans
     assert panel.job_bar.message.text == ""
-    assert "cpu" in panel.device_label.text or "cuda" in panel.device_label.text
+    assert panel.device_label.text in ("Runs on the processor.", "Runs on the graphics card.")
     node, t1c = panel.results.field.selector.currentNode(), scans[1]
     engine = brain.segment(**data.sequences_of(images))
     assert panel.logic.result().masks == engine.masks
@@ -207,7 +207,7 @@ def test_opening_the_module_warms_the_worker(panel):
     slicer.util.selectModule("SegmentEditor")
     user.open_module("BrainTumorSeg")
     user.wait_until_idle()
-    assert panel.device_label.text.startswith("Runs on: c")
+    assert panel.device_label.text.startswith("Runs on the ")
     assert background.worker().submit(partial(jobs.loaded, "torch")).wait()
     assert background.worker().submit(os.getpid).wait() != os.getpid()
 

@@ -1,4 +1,4 @@
-"""RANO diameters as pairs of markup lines. A pair that the user has dragged is never redrawn."""
+"""What is drawn over a glioma: pairs of RANO diameters. A pair that was dragged is never redrawn."""
 
 import itertools
 import math
@@ -15,7 +15,6 @@ from NeuroSpineLib.scene import markups
 from NeuroSpineLib.scene.result_nodes import ResultNodes
 
 _PREFIX = "diameters/"
-_LINE_RGB = (0.2, 0.7, 1.0)
 _RIGHT_ANGLE_TOLERANCE_DEGREES = 5
 
 
@@ -86,7 +85,10 @@ def _draw_pair(nodes: ResultNodes, pair: brain.Diameters, in_use: set[str]) -> l
     lines = zip(
         _lines(key, pair.name).items(), (pair.longest_ends_ras, pair.perpendicular_ends_ras), strict=True
     )
-    return [markups.draw_line(nodes, line_key, name, ends, _LINE_RGB) for (line_key, name), ends in lines]
+    return [
+        markups.draw_line(nodes, line_key, name, ends, markups.LINE_COLOUR)
+        for (line_key, name), ends in lines
+    ]
 
 
 def _lines(pair_key: str, name: str) -> dict[str, str]:
