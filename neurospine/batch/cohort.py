@@ -45,17 +45,7 @@ class Cohort:
     def tables(self) -> list[Table]:
         """The main scores; `statistics` has them all."""
         rows = [
-            [
-                each.group,
-                each.segment,
-                (SEGMENT_METRICS | CASE_METRICS)[each.metric],
-                str(each.scored),
-                str(each.failed),
-                number(each.mean, 3),
-                "–" if each.ci95_low is None else f"{each.ci95_low:.3f} to {each.ci95_high:.3f}",
-                number(each.median, 3),
-                number(each.mean_with_failures, 3),
-            ]
+            _row(each)
             for each in self.statistics
             if each.metric in (_SHOWN_FOR_ALL_SEGMENTS if each.segment == ALL_SEGMENTS else ["dice"])
         ]
@@ -85,6 +75,23 @@ class Cohort:
 
     def __repr__(self) -> str:
         return self.text()
+
+
+def _row(estimate: Estimate) -> list[str]:
+    def cell(value: float | None) -> str:
+        return number(value, 1 if estimate.metric.endswith("_mm") else 3)
+
+    return [
+        estimate.group,
+        estimate.segment,
+        (SEGMENT_METRICS | CASE_METRICS)[estimate.metric],
+        str(estimate.scored),
+        str(estimate.failed),
+        cell(estimate.mean),
+        "–" if estimate.ci95_low is None else f"{cell(estimate.ci95_low)} to {cell(estimate.ci95_high)}",
+        cell(estimate.median),
+        cell(estimate.mean_with_failures),
+    ]
 
 
 def _spreadsheet(rows: Sequence[Mapping[str, Cell]]) -> str:

@@ -15,8 +15,9 @@ from neurospine.reports.markup import tag
 from neurospine.reports.plots import AgreementPlot, SpreadPlot
 
 _METHOD = (
-    "A case's score is the mean over its segments. The interval is Student's, for the mean of the scored "
-    "cases. In the spread, the box holds the middle half and its bar is the median. " + EMPTY_RULE
+    "Only cases with a reference count. A case's score is the mean over its segments. The interval is "
+    "Student's, for the mean of the scored cases. "
+    "In the spread, the box holds the middle half and its bar is the median. " + EMPTY_RULE
 )
 
 
@@ -24,6 +25,7 @@ _METHOD = (
 class _Cards:
     outcomes: Sequence[Outcome]
     folder: Path
+    shared_notes: Sequence[str]
 
     def html(self) -> Element:
         cards = [self._card(outcome) for outcome in sorted(self.outcomes, key=lambda each: each.doubt)]
@@ -32,7 +34,9 @@ class _Cards:
     def _card(self, outcome: Outcome) -> Element:
         dice = outcome.scores.get("dice")
         facts = [outcome.status, outcome.case.group, "" if dice is None else f"Dice {dice:.3f}"]
-        remarks = _without_paths(outcome) or " ".join(outcome.notes)
+        remarks = _without_paths(outcome) or " ".join(
+            note for note in outcome.notes if note not in self.shared_notes
+        )
         content = [
             *([fromstring(outcome.thumbnail)] if outcome.thumbnail else []),
             tag("strong", outcome.case.name),
@@ -57,11 +61,14 @@ def index_page(outcomes: Sequence[Outcome], headline: str, tables: Sequence[Tabl
         spread = SpreadPlot("Dice of each case", dice)
         agreement = AgreementPlot("Volume of each segment", "Reference (mL)", "Result (mL)", volumes_ml)
         plots.append(Figure("Spread and agreement", [spread, agreement], agreement.legend))
+    notes = [outcome.notes for outcome in outcomes if outcome.status in ("done", "edited")]
+    shared = [note for note in notes[0] if all(note in others for others in notes)] if len(notes) > 1 else []
     return Report(
         title="Cohort",
         headline=headline,
+        notes=[f"In every finished case: {note}" for note in shared],
         tables=tables,
-        figures=[*plots, _Cards(outcomes, folder)],
+        figures=[*plots, _Cards(outcomes, folder, shared)],
         method=[_METHOD] if dice else [],
     )
 

@@ -10,7 +10,7 @@ from typing import Self
 
 from neurospine.errors import InputError
 from neurospine.results import check_destination
-from neurospine.results.folder import file_checksum, remove_partial_results, set_aside
+from neurospine.results.folder import file_checksum, locked, remove_partial_results, set_aside
 
 _STATE_FOLDER = ".neurospine-batch"
 
@@ -23,25 +23,17 @@ class Output:
     @contextlib.contextmanager
     def claimed(cls, folder: Path, command: str) -> Iterator[Self]:
         """A new or empty folder, or one that the same command wrote earlier, locked until the block ends."""
-        from filelock import FileLock, Timeout  # It comes with torch, which a fresh Slicer lacks.
-
         folder = folder.expanduser().resolve()
         lock = folder / _STATE_FOLDER / command / "lock"
         if not lock.parent.is_dir():
             check_destination(
                 folder, advice=f"Choose a new or empty folder, or that of an earlier `{command}`."
             )
-            lock.parent.mkdir(parents=True)
-        try:
-            with FileLock(lock, timeout=0):
-                try:
-                    yield cls(folder)
-                finally:
-                    remove_partial_results(folder)
-        except Timeout as error:
-            raise InputError(
-                f"Another batch is writing to {folder}. Wait for it, or choose another."
-            ) from error
+        with locked(lock, folder):
+            try:
+                yield cls(folder)
+            finally:
+                remove_partial_results(folder)
 
     def write(self, name: str, text: str) -> None:
         """Replace a file of the summary at once, or remove it for no text. An edited one is renamed."""

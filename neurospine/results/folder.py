@@ -115,6 +115,19 @@ def set_aside(path: Path, why: str) -> Path:
     return path.rename(next(each for each in names if not each.exists()))
 
 
+@contextlib.contextmanager
+def locked(lock: Path, folder: Path) -> Iterator[None]:
+    """Keep other long runs out of a folder until the block ends, or this process does."""
+    from filelock import FileLock, Timeout  # It comes with torch, which a fresh Slicer lacks.
+
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(lock, timeout=0):
+            yield
+    except Timeout as error:
+        raise InputError(f"Another run is writing to {folder}. Wait for it, or choose another.") from error
+
+
 def file_checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -155,7 +155,7 @@ class Trainer:
         if history.losses[-1] is not None:
             parts.append(f"loss {history.losses[-1]:.3f}")
         if dice := history.dice[-1]:
-            parts.append(f"validation Dice {sum(dice) / len(dice):.3f}")
+            parts.append(f"held-out Dice {sum(dice) / len(dice):.3f}")
         return ", ".join(parts)
 
     def _snapshot(self) -> dict[str, Tensor]:

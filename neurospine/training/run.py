@@ -14,13 +14,14 @@ from neurospine.networks import Device, Model, Runner, choose_models
 from neurospine.networks.model import DESCRIPTION_FILE
 from neurospine.progress import Progress, silent
 from neurospine.results import check_destination
+from neurospine.results.folder import locked
 from neurospine.training.dataset import find_dataset
 from neurospine.training.settings import METHOD_TASKS, NETWORKS, Settings
 
 if TYPE_CHECKING:
     from neurospine.training.model_folder import TrainedModel
 
-PLAN_FILE, CHECKPOINT_FILE = "training.json", "checkpoint.pt"
+PLAN_FILE, CHECKPOINT_FILE, _LOCK_FILE = "training.json", "checkpoint.pt", ".lock"
 EDGE_NETWORK = Model(Path(), "ct-edges", ("ct",), ("edge",), filters=(8, 16, 24), sha256="")
 """The shape of the one network that has no shipped weights."""
 
@@ -62,13 +63,11 @@ class Run:
             "starting model": self.start.sha256,
             "data": self.dataset.fingerprint(),
         }
-        self.resumes = (self.output / PLAN_FILE).exists() and not (self.output / DESCRIPTION_FILE).exists()
-        if self.resumes:
-            self._refuse_another_run()
-        elif (self.output / DESCRIPTION_FILE).exists():
-            raise InputError(f"{self.output} holds a finished model. Choose a new or empty folder.")
-        else:
-            check_destination(self.output)
+        self._refuse_another_run()
+        self.resumes = (self.output / CHECKPOINT_FILE).exists()
+        check_destination(
+            self.output, overwrite=(self.output / PLAN_FILE).exists(), advice="Choose a new or empty folder."
+        )
 
     def train(
         self,
@@ -99,20 +98,26 @@ class Run:
             )
             assert training
             trainer = Trainer(network, Supply(training, held_out, unlabelled), settings, where, clock)
-            self.output.mkdir(parents=True, exist_ok=True)
-            (self.output / PLAN_FILE).write_text(json.dumps(self._plan, indent=2) + "\n")
-            trainer.run(self.output / CHECKPOINT_FILE, progress)
+            with locked(self.output / _LOCK_FILE, self.output):
+                self._refuse_another_run()  # One may have begun while the cases were read.
+                (self.output / PLAN_FILE).write_text(json.dumps(self._plan, indent=2) + "\n")
+                trainer.run(self.output / CHECKPOINT_FILE, progress)
+                counts = len(self.dataset.training), len(self.dataset.validation)
+                model = TrainedModel(
+                    self.output, self.start, settings, kind.regions, trainer.history, counts, place
+                )
+                model.save(trainer.best_state)
         except torch.cuda.OutOfMemoryError as error:
             raise InputError(
                 "The GPU's memory is full. Use a smaller batch, fewer cases or the CPU."
             ) from error
-        counts = len(self.dataset.training), len(self.dataset.validation)
-        model = TrainedModel(self.output, self.start, settings, kind.regions, trainer.history, counts, place)
-        model.save(trainer.best_state)
-        (self.output / CHECKPOINT_FILE).unlink()
+        for name in CHECKPOINT_FILE, _LOCK_FILE:
+            (self.output / name).unlink(missing_ok=True)
         return model
 
     def _refuse_another_run(self) -> None:
+        if (self.output / DESCRIPTION_FILE).exists():
+            raise InputError(f"{self.output} holds a finished model. Choose a new or empty folder.")
         if not (self.output / CHECKPOINT_FILE).exists():
             return
         earlier = json.loads((self.output / PLAN_FILE).read_text())

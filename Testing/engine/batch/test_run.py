@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from html import escape
 
 import numpy as np
 import pytest
@@ -79,6 +80,7 @@ def test_bad_cases_get_their_cause_and_the_rest_equal_single_runs(cases, tmp_pat
     page = (tmp_path / "out/index.html").read_text("utf-8")
     assert 'href="P1/report.html"' in page
     assert page.count("data:image/jpeg") == 3
+    assert page.count(escape(read_record(tmp_path / "out/P0")["notes"][0], quote=False)) == 1
 
 
 def test_every_case_is_checked_before_the_first_one_runs(run, cases, tmp_path):
@@ -181,7 +183,7 @@ def test_what_would_fail_for_every_case_is_refused_at_once(run, cases, tmp_path)
         batch.run("spine", cases, tmp_path)
     with pytest.raises(InputError, match="not empty"):
         batch.run("spine", cases, cases / "P0")
-    with Output.claimed(tmp_path / "out", "batch spine"), pytest.raises(InputError, match="Another batch"):
+    with Output.claimed(tmp_path / "out", "batch spine"), pytest.raises(InputError, match="Another run"):
         run()
 
 

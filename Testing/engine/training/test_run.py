@@ -63,6 +63,19 @@ def test_a_stopped_run_resumes_to_the_very_weights_of_one_that_was_not(data, tmp
     assert whole == resumed != shipped_model("aneurysm").sha256
 
 
+def test_a_second_run_cannot_write_into_the_folder_of_one_that_goes_on(data, tmp_path):
+    first, second = (Run("aneurysm", data, tmp_path, replace(BRIEF, steps=1, seed=seed)) for seed in (0, 1))
+
+    def start_the_second(fraction, step):
+        if step.startswith("Step"):
+            with pytest.raises(InputError, match="Another run is writing"):
+                second.train("cpu")
+
+    first.train("cpu", start_the_second)
+    with pytest.raises(InputError, match="holds a finished model"):
+        second.train("cpu")
+
+
 def test_the_starting_weights_are_kept_when_training_only_harms(data, tmp_path):
     model = Run("aneurysm", data, tmp_path, replace(BRIEF, steps=1, rate=5, validation=0.5)).train("cpu")
     assert "starting weights did best" in str(model)
