@@ -16,7 +16,6 @@ IMAGE = "image"
 _RESERVED_NAME = re.compile(
     r"con|prn|aux|nul|com\d|lpt\d|(summary|statistics)\.csv|index\.html", re.IGNORECASE
 )
-_IMAGE_SUFFIX = re.compile(r"(\.seg)?\.(nii(\.gz)?|nrrd|nhdr|mha|mhd)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -35,10 +34,6 @@ class Case:
         """The name, made safe as one folder's on any system."""
         safe = re.sub(r'[\x00-\x1f<>:"/\\|?*]|^\.|[. ]$', "_", self.name)
         return f"{safe}_" if _RESERVED_NAME.fullmatch(safe) else safe
-
-
-def stem(path: Path) -> str:
-    return _IMAGE_SUFFIX.sub("", path.name)
 
 
 def natural_order(name: str) -> list[str | int]:

@@ -1,9 +1,7 @@
 """The outcomes of a cohort, as tables and as files."""
 
-import csv
-import io
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,8 +9,9 @@ from typing import Any
 
 from neurospine.batch.estimates import ALL_SEGMENTS, Estimate, estimates
 from neurospine.batch.index import index_page
-from neurospine.batch.outcome import CASE_METRICS, SEGMENT_METRICS, Cell, Outcome
+from neurospine.batch.outcome import CASE_METRICS, SEGMENT_METRICS, Outcome
 from neurospine.batch.output import Output
+from neurospine.batch.spreadsheet import csv_text
 from neurospine.reports import Table, as_text, number
 
 SUMMARY_FILE, STATISTICS_FILE, INDEX_FILE = "summary.csv", "statistics.csv", "index.html"
@@ -60,8 +59,8 @@ class Cohort:
         }
 
     def write(self, output: Output) -> None:
-        output.write(SUMMARY_FILE, _spreadsheet([outcome.row() for outcome in self.outcomes]))
-        output.write(STATISTICS_FILE, _spreadsheet(list(map(asdict, self.statistics))))
+        output.write(SUMMARY_FILE, csv_text([outcome.row() for outcome in self.outcomes]))
+        output.write(STATISTICS_FILE, csv_text(list(map(asdict, self.statistics))))
         output.write(
             INDEX_FILE, index_page(self.outcomes, self.headline(), self.tables(), output.folder).html()
         )
@@ -92,18 +91,3 @@ def _row(estimate: Estimate) -> list[str]:
         cell(estimate.median),
         cell(estimate.mean_with_failures),
     ]
-
-
-def _spreadsheet(rows: Sequence[Mapping[str, Cell]]) -> str:
-    """CSV that a spreadsheet opens as UTF-8, or nothing for no rows. Notes come last."""
-    columns = sorted(dict.fromkeys(key for row in rows for key in row), key=lambda key: key == "notes")
-    text = io.StringIO()
-    table: list[Sequence[Cell]] = [columns, *([row.get(column) for column in columns] for row in rows)]
-    csv.writer(text).writerows([map(_cell, cells) for cells in table])
-    return "\ufeff" + text.getvalue() if rows else ""
-
-
-def _cell(value: Cell) -> Cell:
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"  # Otherwise a spreadsheet would run it as a formula.
-    return round(value, 4) if isinstance(value, float) else value

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from neurospine.batch.case import IMAGE, Case, natural_order, stem
+from neurospine.batch.case import IMAGE, Case, natural_order
 from neurospine.batch.output import is_output
 from neurospine.batch.tasks import Task
 from neurospine.brain import recognise_sequence
 from neurospine.errors import InputError
-from neurospine.images.read import is_image_file
+from neurospine.images.read import is_image_file, stem
 from neurospine.points import read_points
 
 _REFERENCE = re.compile(

@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from neurospine.batch.case import IMAGE, Case, distinct, natural_order, stem
+from neurospine.batch.case import IMAGE, Case, distinct, natural_order
 from neurospine.batch.cohort import Cohort
 from neurospine.batch.discover import entries, is_named_as_scan, is_reference, only, owner_name
 from neurospine.batch.outcome import Outcome
@@ -18,7 +18,7 @@ from neurospine.batch.stored import SET_ASIDE
 from neurospine.batch.workers import DEFAULT_WORKERS
 from neurospine.errors import InputError
 from neurospine.evaluation.scoring import check_options
-from neurospine.images.read import is_image_file
+from neurospine.images.read import is_image_file, stem
 from neurospine.progress import Progress, silent
 from neurospine.results.folder import is_folder_of_cases
 

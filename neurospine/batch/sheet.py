@@ -1,23 +1,20 @@
 """The cases in a CSV file, as a spreadsheet really saves it."""
 
-import codecs
-import csv
-import io
 import itertools
 import re
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from neurospine.batch.case import IMAGE, Case, stem
+from neurospine.batch.case import IMAGE, Case
+from neurospine.batch.spreadsheet import NOT_CSV, plain_number, read_tables
 from neurospine.batch.tasks import Task
 from neurospine.brain import SEQUENCES, recognise_sequence
 from neurospine.brain.choice import LEAVE_OUT
 from neurospine.errors import InputError
+from neurospine.images.read import stem
 from neurospine.points import parse_points
 
-MAX_SHEET_MB = 100
 _HEADER_WITHIN_ROWS = 50
 _COORDINATES = "r", "a", "s"
 _CODE = r"(id|no|nr|number|code)"
@@ -44,7 +41,6 @@ _COLUMNS = {
     "group": r"(sub ?)?group|cohort",
 }
 _REMARK = re.compile(r"(#|```).*|(grand )?total:?", re.IGNORECASE)
-_NOT_CSV = "is not a CSV in UTF-8. Save it from the spreadsheet as CSV UTF-8."
 _NOTHING = {"", "-", "na", "n/a", "#n/a", "none", "null", "nan"}
 
 Row = dict[str, str]
@@ -71,7 +67,7 @@ def cases_in_sheet(path: Path, task: Task) -> Iterator[Case]:
 def _rows(path: Path, task: Task) -> Iterator[tuple[int, Row]]:
     headers = [
         (keys, table, index)
-        for table in _tables(path)
+        for table in read_tables(path)
         for index, cells in enumerate(table[:_HEADER_WITHIN_ROWS])
         if (keys := [_key(cell, task) for cell in cells]) and {IMAGE, *SEQUENCES}.intersection(keys)
     ]
@@ -96,28 +92,8 @@ def _rows(path: Path, task: Task) -> Iterator[tuple[int, Row]]:
         )
         if cells != table[index] and not is_remark and (row := _row(keys, cells)):
             if "\ufffd" in "".join(text for key, text in row.items() if key != "person"):
-                raise InputError(f"{path} {_NOT_CSV}")
+                raise InputError(f"{path} {NOT_CSV}")
             yield line, row
-
-
-def _tables(path: Path) -> list[list[list[str]]]:
-    """The file's cells, by each delimiter that it may have."""
-    if path.stat().st_size > MAX_SHEET_MB * 1e6:
-        raise InputError(
-            f"{path} is larger than {MAX_SHEET_MB} MB. Give a folder of cases, or a CSV that lists them."
-        )
-    content = path.read_bytes()
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    # Bytes of an unknown code page are only marked: they do no harm in a column that is ignored.
-    text = re.sub(r"\r\n?", "\n", content.decode("utf-16" if is_utf16 else "utf-8-sig", "replace"))
-    if "\0" in text:  # A workbook, or an image.
-        raise InputError(f"{path} {_NOT_CSV}")
-    try:
-        return [
-            list(csv.reader(io.StringIO(text), delimiter=mark, skipinitialspace=True)) for mark in ",;\t|"
-        ]
-    except csv.Error as error:
-        raise InputError(f"{path} {_NOT_CSV}") from error
 
 
 def _key(heading: str, task: Task) -> str | None:
@@ -157,7 +133,7 @@ def _case(row: Row, sheet: Path, line: int, task: Task) -> Case:
     case = Case(name, paths, (), reference, row.get("group", ""))
     if not paths:
         return replace(case, fault=f"Row {line} of {sheet} names no scan. Fill in its path.")
-    coordinates = [_plain_number(row[axis]) for axis in _COORDINATES if axis in row]
+    coordinates = [plain_number(row[axis]) for axis in _COORDINATES if axis in row]
     written = [row.get("seed", ""), "; ".join(coordinates)] if task.takes_clicks else []
     try:
         return replace(
@@ -169,12 +145,6 @@ def _case(row: Row, sheet: Path, line: int, task: Task) -> Case:
 
 def _is_code(cell: str) -> bool:
     return bool(re.search(r"\d", cell)) and not _TWO_WORDS.search(cell) and "\ufffd" not in cell
-
-
-def _plain_number(cell: str) -> str:
-    """Without a spreadsheet's number format: thousands marks, a decimal comma, or brackets for a minus."""
-    digits = re.sub(r"[\s']|[.,](?=\d{3}[.,])", "", unicodedata.normalize("NFKC", cell)).replace(",", ".")
-    return re.sub(r"^\((.*)\)$|^(.*)-$", r"-\1\2", digits)
 
 
 def _name_from(paths: dict[str, Path]) -> str:

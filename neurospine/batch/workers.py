@@ -22,8 +22,7 @@ DEFAULT_WORKERS = 2
 """One reads or writes while the other computes. More need more memory, up to 4 GB each."""
 
 _MALLOC_OPTIONS = {-8: 1, -4: 0, -1: 2**30}
-"""M_ARENA_MAX, M_MMAP_MAX and M_TRIM_THRESHOLD. A worker then reuses the memory that it frees, where glibc
-would hand each volume back to the system and fault it in again, which takes a tenth of a study's time."""
+"""M_ARENA_MAX, M_MMAP_MAX and M_TRIM_THRESHOLD."""
 
 
 class WorkerDied(Exception):
@@ -123,13 +122,19 @@ def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def reuse_freed_memory() -> None:
+    """For a long-lived process. glibc would hand each volume back to the system and fault it in again,
+    which takes a tenth of a study's time."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in _MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, value)
+
+
 def _prepare(threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     for name in "OMP_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS":
         os.environ.setdefault(name, str(threads))
-    if platform.libc_ver()[0] == "glibc":
-        for option, value in _MALLOC_OPTIONS.items():
-            ctypes.CDLL(None).mallopt(option, value)
+    reuse_freed_memory()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 

@@ -1,6 +1,7 @@
 """Read an image, or say why it cannot be read."""
 
 import contextlib
+import re
 import zlib
 from collections.abc import Iterator
 from os import PathLike
@@ -16,6 +17,7 @@ from neurospine.images.limits import check_one_volume
 from neurospine.images.nifti import is_nifti, nifti_header, read_nifti
 
 IMAGE_SUFFIXES = ".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd"
+_SUFFIXES = re.compile(rf"(\.seg)?({'|'.join(map(re.escape, IMAGE_SUFFIXES))})$", re.IGNORECASE)
 
 
 class Loaded(NamedTuple):
@@ -28,6 +30,11 @@ class Loaded(NamedTuple):
 
 def is_image_file(path: Path) -> bool:
     return path.name.lower().endswith(IMAGE_SUFFIXES) and not path.name.startswith(".")
+
+
+def stem(path: Path) -> str:
+    """A name without the suffixes of an image or a segmentation."""
+    return _SUFFIXES.sub("", path.name)
 
 
 def read_image(source: str | PathLike[str]) -> sitk.Image:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from neurospine.errors import InputError
 from neurospine.images import Grid
 from neurospine.images.grid import LPS_TO_RAS, Floats
+from neurospine.images.motion import carried
 
 if TYPE_CHECKING:
     from neurospine.images.dicom import Frame, Series
@@ -76,8 +77,7 @@ class SourceSeries:
 
     def to_patient(self, points_ras: ArrayLike) -> Floats:
         """A result's points in DICOM's patient coordinates."""
-        back = np.linalg.inv(self.to_world)
-        return (np.asarray(points_ras) @ back[:3, :3].T + back[:3, 3]) * LPS_TO_RAS
+        return carried(points_ras, np.linalg.inv(self.to_world).astype(float)) * LPS_TO_RAS
 
     def check_underlies(self, grid: Grid) -> None:
         """Refuse a grid that is not this series', since its segments would land on the wrong anatomy."""
