@@ -21,11 +21,15 @@ _SUFFIXES = re.compile(rf"(\.seg)?({'|'.join(map(re.escape, IMAGE_SUFFIXES))})$"
 
 
 class Loaded(NamedTuple):
-    """An image, the path that opens it again, and notes on what was wrong with its header."""
+    """An image, the path that opens it again, and notes on what was wrong with its header.
+
+    `modality` is DICOM's code, such as "CT". Other formats have none.
+    """
 
     image: sitk.Image
     path: Path
     notes: list[str]
+    modality: str = ""
 
 
 def is_image_file(path: Path) -> bool:
@@ -66,7 +70,7 @@ def load(source: str | PathLike[str]) -> Loaded:
 
         series = dicom.open_series(source)
         image, notes = dicom.read_series(series)
-        return Loaded(image, series.path, notes)
+        return Loaded(image, series.path, notes, series.first.code("Modality").upper())
 
 
 @contextlib.contextmanager

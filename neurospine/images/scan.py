@@ -29,6 +29,8 @@ class Scan:
     role: str
     path: Path | None = None
     notes: tuple[str, ...] = ()
+    modality: str = ""
+    """DICOM's code, if it was read from DICOM."""
 
     @property
     def grid(self) -> Grid:
@@ -71,13 +73,13 @@ def open_scan(source: ImageSource, role: str, *, allow_slice: bool = False) -> S
     """
     if isinstance(source, str | PathLike):
         source = load(source)
-    image, path, notes = source if isinstance(source, Loaded) else (source, None, [])
+    image, path, notes, modality = source if isinstance(source, Loaded) else (source, None, [], "")
     name = Scan(image, role, path).name
     check_size(name, image.GetSize())
     check_one_volume(name, image.GetSize(), volume_count(image), allow_slice=allow_slice)
     (image,) = volumes_of(image)
     image, tilt_notes = upright(image, name)
-    return Scan(image, role, path, tuple(f"{role}: {note}" for note in (*notes, *tilt_notes)))
+    return Scan(image, role, path, tuple(f"{role}: {note}" for note in (*notes, *tilt_notes)), modality)
 
 
 def volume_count(image: sitk.Image) -> int:

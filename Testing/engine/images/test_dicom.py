@@ -259,3 +259,10 @@ def test_a_title_leaves_out_a_short_name_too(tmp_path, name, typed, left):
     attributes = {"SpecificCharacterSet": "ISO_IR 192", "PatientName": name, "SeriesDescription": typed}
     write_series(noise(), tmp_path, **attributes)
     assert open_series(tmp_path).title == f'series 1 "{left}"'
+
+
+@pytest.mark.parametrize("modality", ["CT", "MR"])
+def test_a_scan_knows_the_modality_of_its_series(tmp_path, modality):
+    image = sitk.Image(8, 8, 8, sitk.sitkInt16)
+    write_series(image, tmp_path, modality=modality)
+    assert (open_scan(tmp_path, "scan").modality, open_scan(image, "scan").modality) == (modality, "")
