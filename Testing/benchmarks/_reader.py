@@ -42,7 +42,7 @@ def strokes(lesion):
 
 def next_correction(outline, truth):
     """The name and arguments of the correction for the largest error that is thick enough to mark."""
-    errors = [(_markable(truth - outline), True), (_markable(outline - truth), False)]
+    errors = [(markable(truth - outline), True), (markable(outline - truth), False)]
     error, is_missed = max(errors, key=lambda pair: pair[0].count)
     centre = click(error)
     whole, other = (truth, outline) if is_missed else (outline, truth)
@@ -51,7 +51,7 @@ def next_correction(outline, truth):
     return "refine", {"inside" if is_missed else "outside": lines(error)}
 
 
-def _markable(error):
+def markable(error):
     """Its largest piece, once what is only a voxel or two thick is left out."""
     thick = Mask.from_array(ndimage.binary_opening(error.voxels), error.grid, error.box) if error else error
     return Mask.union((thick or error).parts()[:1], error.grid)

@@ -11,11 +11,11 @@ from scipy.special import expit
 from neurospine.classic.seeded.patch import Patch, Values, Voxels, covariance, fisher
 from neurospine.images import Mask
 
-_WEIGHTS = {
-    True: (-1.0, 1.5, -2.0, -1.4, 0.6, 2.0),
-    False: (-1.6, 1.1, -2.7, -2.1, 0.4, 3.9),
+WEIGHTS = {
+    True: (-1.1, 0.1, -2.7, -1.6, 0.5, 2.8),
+    False: (-0.9, 1.2, -4.7, -1.5, 0.1, 3.8),
 }
-"""For adding and for removing, in the order of `cues`. Set from logistic fits to training studies."""
+"""For adding and for removing, in the order of `cues`. `python -m Testing.benchmarks strokes` fits them."""
 
 _SHORTEST_STROKE_MM = 6
 _SLACK_MM = 2
@@ -31,7 +31,7 @@ def reach_mm(stroke: Mask) -> float:
 
 def spread(patch: Patch, region: Mask, adding: bool) -> Values:
     """The patch's tissue is what may change sides, and its inside seeds are the stroke."""
-    score = expit(np.tensordot(np.array(_WEIGHTS[adding], np.float32), cues(patch, region, adding), 1))
+    score = expit(np.tensordot(np.array(WEIGHTS[adding], np.float32), cues(patch, region, adding), 1))
     if patch.outside.any():
         score *= _distance_mm(patch, patch.inside) < _distance_mm(patch, patch.outside)
     return score
