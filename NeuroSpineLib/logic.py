@@ -97,13 +97,13 @@ class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
         self,
         segment: Callable[..., TaskResult],
         inputs: Mapping[str, Any],
-        needs: Sequence[str] = packages.NETWORKS,
+        needs: Sequence[str],
         then: Callable[[TaskResult], Any] | None = None,
     ) -> Job:
         """Run a partial of the engine's `segment` in the worker. The job's value is a new segmentation node.
 
-        `inputs` are the volume nodes by role, first the one whose grid the result has. With `then`, that
-        function takes the result instead, for instance to add it to one that is there.
+        `inputs` are the volume nodes by role, first the one whose grid the result has. `needs` are installed
+        if missing. With `then`, that function takes the result instead, as to add it to one that is there.
         """
         to_world = volumes.linear_to_world(next(iter(inputs.values())))
         call = background.needing(needs, partial(calls.without_scans, segment))
@@ -116,8 +116,7 @@ class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
             nodes = ResultNodes.create(self.moduleName, self.result_name, result, inputs, to_world)
             self.prepare(nodes, result)
             self.select(nodes.segmentation)
-            self._redraw(nodes, result)
-            self.show(nodes.segmentation, result)
+            self._redraw(nodes, result, show=True)
         return nodes.segmentation
 
     def results(self) -> list[ResultNodes]:
@@ -222,7 +221,9 @@ class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
         if any(job.running for job in background.batch_worker().jobs):
             raise InputError("A batch is running. Wait for it to finish, or cancel it.")
         paths = (Path(path).expanduser().absolute() for path in (cases, output))
-        call = background.needing(packages.NETWORKS, partial(batch.run, self.task, *paths, **options))
+        call = background.needing(
+            packages.for_networks(options), partial(batch.run, self.task, *paths, **options)
+        )
         job = background.batch_worker().submit(call, "Starting", grace_s=_BATCH_GRACE_S)
         if self.on_batch_started:
             self.on_batch_started(job)
@@ -283,8 +284,10 @@ class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
         comparison.show_disagreement(segmentation, evaluation, 0)
         return evaluation
 
-    def _redraw(self, nodes: ResultNodes, result: TaskResult) -> None:
+    def _redraw(self, nodes: ResultNodes, result: TaskResult, *, show: bool = False) -> None:
         self.draw(nodes, result)
         tables.draw_tables(nodes, result.tables())
-        if self.on_drawn:
+        if show:
+            self.show(nodes.segmentation, result)
+        if self.on_drawn:  # Last, or the panel would take new surfaces for an edit, and measure again.
             self.on_drawn(nodes, result)

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Generic, Protocol
 import slicer
 
 from neurospine.reports import Table
+from NeuroSpineLib import background
 from NeuroSpineLib.module import DISCLAIMER
 from NeuroSpineLib.scene import views, volumes
 from NeuroSpineLib.widgets import controls
@@ -142,7 +143,9 @@ class ModulePanel(slicer.util.VTKObservationMixin, ABC, Generic[Logic]):
         self.tools.stop_placing()
 
     def cleanup(self) -> None:
-        self.job_bar.cancel()
+        """Slicer quits, or reloads the module. Jobs end now, while the widgets that follow them exist."""
+        background.worker().stop()
+        background.batch_worker().stop()
         self._refreshing.forget()
         self.removeObservers()
         for part in self.parts:

@@ -46,9 +46,9 @@ class AneurysmSegPanel(ModulePanel[AneurysmSegLogic]):
         self.place.stop()
 
     def cleanup(self) -> None:
+        super().cleanup()
         self._clicked.forget()
         self.place.cleanup()
-        super().cleanup()
 
     def start(self) -> Job:
         if self.volume.node and not markups.placed(self.points.node):

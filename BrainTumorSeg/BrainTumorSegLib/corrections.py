@@ -65,7 +65,7 @@ class Corrections:
         corrector.check_click(point_ras, region)
         corrector = replace(corrector, images=nodes.scans())
         call = partial(Corrector.add, corrector, point_ras, region=region, method=method, **options)
-        needs = packages.NETWORKS if is_automatic(method) else find_method(method).packages
+        needs = packages.for_networks(options) if is_automatic(method) else find_method(method).packages
         return _submit(call, needs, partial(self._apply, nodes))
 
     def remove(

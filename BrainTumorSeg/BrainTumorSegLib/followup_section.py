@@ -74,7 +74,6 @@ class FollowUpSection(slicer.util.VTKObservationMixin):
                     self.addObserver(part, part.PointEndInteractionEvent, self._outdating.ask)
 
     def cleanup(self) -> None:
-        self.job_bar.cancel()
         self._outdating.forget()
         for observer in (self, self.baseline, self.followup):
             observer.removeObservers()

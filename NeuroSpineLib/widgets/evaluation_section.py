@@ -71,7 +71,6 @@ class EvaluationSection(slicer.util.VTKObservationMixin):
             self._clear()
 
     def cleanup(self) -> None:
-        self.job_bar.cancel()
         self._outdating.forget()
         for observer in (self, self.result, self.reference):
             observer.removeObservers()

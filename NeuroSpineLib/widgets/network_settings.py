@@ -44,13 +44,14 @@ class NetworkSettings:
         if self._warming:
             self._warming.cancel()
         self.job_bar.say("")
-        if packages.missing(packages.NETWORKS):
-            self._status.text = "The first run offers to install PyTorch and MONAI."
+        needs = packages.for_networks({"models": self._ticked()})
+        if packages.missing(needs):
+            self._status.text = "The first run offers to install what the networks need."
             return
-        self._status.text = "Getting ready…"
         call = partial(calls.warm_up, self._roles, self._ticked(), self.device.currentData)
-        self._warming = background.worker().submit(background.needing(packages.NETWORKS, call), grace_s=60)
+        self._warming = background.worker().submit(background.needing(needs, call), grace_s=60)
         self._warming.listeners.append(self._on_warming)
+        self._on_warming(self._warming)
 
     def show_device(self, description: str) -> None:
         """Takes the engine's description, such as "cpu, bfloat16". Names any model that is not ours."""
@@ -83,5 +84,7 @@ class NetworkSettings:
         if job.error:
             self._status.text = str(job.error)
             self.job_bar.report(job.error)
-        elif not job.running:
+        elif job.running:
+            self._status.text = "Getting ready…"
+        else:
             self.show_device(job.value)

@@ -41,6 +41,5 @@ class ResultTools(Generic[Logic]):
             self.reset()
 
     def cleanup(self) -> None:
-        self.job_bar.cancel()
         for button in self._placing:
             button.cleanup()

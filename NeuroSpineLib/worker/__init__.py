@@ -4,7 +4,9 @@ A Python thread stalls while Slicer waits for events, so the two sides talk thro
 application polls. Each job has a folder; its name, on the worker's standard input, starts it.
 """
 
-PROGRESS, CANCEL, REPLY = "progress", "cancel", "reply"
+import traceback
+
+PROGRESS, CANCEL, REPLY, DONE = "progress", "cancel", "reply", "done"
 FOLDER_VARIABLE = "NEUROSPINE_WORKER_FOLDER"
 """Names, in the worker's environment, a folder that is removed however the worker ends."""
 
@@ -15,3 +17,7 @@ class JobError(Exception):
     def __init__(self, message: str, details: str = "") -> None:
         super().__init__(message)
         self.details = details
+
+    @staticmethod
+    def of(error: Exception) -> "JobError":
+        return JobError(f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error)))

@@ -4,7 +4,6 @@ import json
 import pickle
 import tempfile
 import time
-import traceback
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,7 +12,7 @@ from shutil import rmtree
 from typing import Any
 
 from neurospine.errors import Cancelled, InputError
-from NeuroSpineLib.worker import CANCEL, PROGRESS, REPLY, JobError
+from NeuroSpineLib.worker import CANCEL, DONE, PROGRESS, REPLY, JobError
 from NeuroSpineLib.worker.process import WorkerProcess
 from NeuroSpineLib.worker.request import write_request
 
@@ -73,7 +72,7 @@ class Job:
             except InputError as error:
                 self.error = error
             except Exception as error:
-                self.error = JobError(f"{type(error).__name__}: {error}", traceback.format_exc())
+                self.error = JobError.of(error)
         self._notify()
 
     def _notify(self) -> None:
@@ -138,8 +137,8 @@ class Worker:
         if job is None or process is None:
             return
         alive = process.alive
-        if (job.folder / REPLY).exists():
-            self._finish(job, pickle.loads((job.folder / REPLY).read_bytes()))
+        if (job.folder / DONE).exists():
+            self._finish(job, _reply(job.folder))
         elif not alive or (self._kill_at and time.monotonic() > self._kill_at):
             cause = process.cause_of_death()
             self._end_process()
@@ -163,7 +162,11 @@ class Worker:
             return
         if self._process is None or not self._process.alive:
             self._end_process()
-            self._process = WorkerProcess(self._python, self._waiting[0].folder.parent)
+            try:
+                self._process = WorkerProcess(self._python, self._waiting[0].folder.parent)
+            except OSError as error:
+                self._finish(self._waiting.popleft(), JobError(f"The computation could not start: {error}"))
+                return
         job = self._current = self._waiting.popleft()
         self._kill_at, self._progress_bytes_read = None, 0
         self._process.begin(job.folder)
@@ -190,3 +193,11 @@ class Worker:
             self._process = None
         if self._folder and not self._waiting:
             rmtree(self._folder, ignore_errors=True)
+
+
+def _reply(folder: Path) -> Any:
+    """One that cannot be read, as after the extension's files have changed, must still end its job."""
+    try:
+        return pickle.loads((folder / REPLY).read_bytes())
+    except Exception as error:
+        return JobError.of(error)

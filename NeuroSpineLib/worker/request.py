@@ -6,6 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from neurospine.parallel import in_threads
+
 _CALL = "call"
 _LARGE_BYTES = 2**20
 
@@ -19,8 +21,7 @@ def write_request(call: Callable[..., Any], folder: Path) -> None:
         return not is_large
 
     (folder / _CALL).write_bytes(pickle.dumps(call, protocol=5, buffer_callback=stays_in_pickle))
-    for number, contents in enumerate(large):
-        (folder / f"{number:06}.array").write_bytes(contents)
+    in_threads(lambda number: (folder / f"{number:06}.array").write_bytes(large[number]), range(len(large)))
 
 
 def read_request(folder: Path) -> Callable[..., Any]:

@@ -7,7 +7,6 @@ import os
 import pickle
 import shutil
 import sys
-import traceback
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -18,7 +17,7 @@ if __name__ == "__main__":
 
 from neurospine.errors import Cancelled, InputError
 from neurospine.progress import Progress
-from NeuroSpineLib.worker import CANCEL, FOLDER_VARIABLE, PROGRESS, REPLY, JobError
+from NeuroSpineLib.worker import CANCEL, DONE, FOLDER_VARIABLE, PROGRESS, REPLY, JobError
 from NeuroSpineLib.worker.request import read_request
 
 
@@ -43,16 +42,17 @@ def _run(folder: Path) -> bytes:
     except MemoryError:
         return pickle.dumps(JobError("Out of memory. Close other programs, or crop the scan."))
     except Exception as error:
-        return pickle.dumps(JobError(f"{type(error).__name__}: {error}", traceback.format_exc()))
+        return pickle.dumps(JobError.of(error))
 
 
 def serve(root: Path) -> None:
     faulthandler.enable()
     for line in sys.stdin:  # ends when the application does, however it ends
         folder = root / line.strip()
-        partial_reply = folder / f"{REPLY}.part"
-        partial_reply.write_bytes(_run(folder))
-        partial_reply.rename(folder / REPLY)
+        (folder / REPLY).write_bytes(_run(folder))
+        (
+            folder / DONE
+        ).touch()  # Windows would not let a reply be read while it was being renamed into place.
     shutil.rmtree(root, ignore_errors=True)
 
 

@@ -46,7 +46,7 @@ class SpineHMRFLogic(ModuleLogic[spine.SpineResult]):
             raise InputError("Load a CT, and choose it.")
         if box is not None:
             options["box_ras"] = _corners_ras(box)
-        needs = packages.NETWORKS if options.get("prior", True) else ()
+        needs = packages.for_networks(options) if options.get("prior", True) else ()
         return self.submit(partial(spine.segment, voxels_of(volume), **options), {ROLE: volume}, needs)
 
     def renumber(self, pointer: Pointer, level: str, segmentation: Any = None) -> spine.SpineResult:

@@ -1,4 +1,4 @@
-"""What the Slicer panel adds to the engine's own time, in the stand-in, with the worker warm."""
+"""What Slicer's panels and console add to the engine's own time, in the stand-in, with the worker warm."""
 
 import statistics
 import time
@@ -6,65 +6,90 @@ from functools import partial
 
 import numpy as np
 
-from neurospine import brain
+from neurospine import aneurysm, brain, spine
+from neurospine.images import read_image
 from neurospine.reports import Table, number
-from Testing import data
+from Testing.benchmarks import _inputs
 from Testing.benchmarks._timing import in_fresh_process, seconds
-from Testing.benchmarks._yardstick import brats_sized
 
-STUDIES, REPEATS = 3, 9
+MODULES = "BrainTumorSeg", "AneurysmSeg", "SpineHMRF"
+REPEATS = {"small": 3, "usual": 3, "large": 1}
+COLUMNS = (
+    *("Module", "Input", "Million voxels", "Engine (s)", "Console (s)", "Panel (s)", "Panel / engine"),
+    *("Longest pause (ms)", "Edit to table (ms)"),
+)
 
 
 def run():
     rows, _ = in_fresh_process(_rows)
-    columns = (
-        "Study",
-        "Engine (s)",
-        "Apply to result (s)",
-        "Ratio",
-        "Longest pause (ms)",
-        "Edit to table (ms)",
-    )
-    yield Table(
-        "BrainTumorSeg's panel, on four 240 × 240 × 155 float volumes (target: a ratio of 1.3)", columns, rows
-    )
+    yield Table("From scans in memory to a result on screen (target: a ratio of 1.3)", COLUMNS, rows, 2)
 
 
-def _rows():
-    from Testing.standin import application, user
+def _rows(modules=MODULES, sizes=_inputs.SIZES):
+    from Testing.standin import application
 
     standin = application.start()
-    panel = user.open_module("BrainTumorSeg")
-    rows = [[name, *_measure(panel, _full_size(name))] for name in data.brain_names("validation")[:STUDIES]]
-    standin.fire("aboutToQuit()")
+    rows = [[module, size, *_measure(module, size)] for module in modules for size in sizes]
+    standin.quit()
     return rows
 
 
-def _full_size(name):
-    images = data.sequences_of(data.brain_pack("validation", name))
-    return {sequence: brats_sized(image) for sequence, image in images.items()}
+def _case(module, size):
+    """The images under the names that the module's logic gives them, and the engine's call for them."""
+    if module == "BrainTumorSeg":
+        images = {name: read_image(_inputs.glioma(size) / f"{name}.nii.gz") for name in brain.SEQUENCES}
+        return images, partial(brain.segment, **images)
+    if module == "AneurysmSeg":
+        image = read_image(_inputs.angiogram(size))
+        return {"volume": image}, partial(aneurysm.segment, image, _inputs.angiogram_click())
+    image = read_image(_inputs.ct(size))
+    return {"volume": image}, partial(spine.segment, image)
 
 
-def _measure(panel, images):
+def _load(panel, images):
+    """Returns the arguments for the logic's `segment`, which the panel has then chosen too."""
     from NeuroSpineLib.scene.volumes import add_volume
     from Testing.standin import user
 
     user.close_scene()
-    nodes = {sequence: add_volume(image, sequence) for sequence, image in images.items()}
+    nodes = {name: add_volume(image, name) for name, image in images.items()}
+    if panel.logic.moduleName == "AneurysmSeg":
+        from AneurysmSegLib.inputs import add_list
+
+        nodes["seeds"] = add_list(nodes["volume"], [_inputs.angiogram_click()])
     user.wait_until_idle()
-    # In blocks, not by turns: after a run, a process's idle threads spin and would slow the other's.
-    engine_s = statistics.median([seconds(partial(brain.segment, **images)) for _ in range(1 + REPEATS)][1:])
-    runs = [_apply(panel) for _ in range(1 + REPEATS)][1:]
-    apply_s, pause_s = map(statistics.median, zip(*runs, strict=True))
-    whole = panel.results.result.masks["WT"]
-    edited = whole.within(whole.grid.box)
-    edited[:5, :5, :5] = True
-    user.paint(panel.logic.selected, "WT", nodes["t1c"], edited)
-    edit_s = seconds(user.wait_until_idle)
+    return nodes
+
+
+def _measure(module, size):
+    from Testing.standin import user
+
+    panel, (images, engine) = user.open_module(module), _case(module, size)
+    nodes = _load(panel, images)
+    if size == "small":  # The first call in each process loads code and networks.
+        engine(), panel.logic.segment(**nodes)
+    runs = []
+    for _ in range(REPEATS[size]):
+        engine_s = _afresh(panel, partial(seconds, engine))
+        console_s = _afresh(panel, partial(seconds, partial(panel.logic.segment, **nodes)))
+        runs.append((engine_s, console_s, *_afresh(panel, partial(_apply, panel))))
+    engine_s, console_s, panel_s, pause_s = map(statistics.median, zip(*runs, strict=True))
     return [
-        *(number(each, 2) for each in (engine_s, apply_s, apply_s / engine_s)),
-        *(number(1000 * s, 0) for s in (pause_s, edit_s)),
+        number(sum(image.GetNumberOfPixels() for image in images.values()) / 1e6),
+        *(number(each, 2) for each in (engine_s, console_s, panel_s, panel_s / engine_s)),
+        *(number(1000 * each, 0) for each in (pause_s, _edit(panel))),
     ]
+
+
+def _afresh(panel, timed):
+    """With no earlier result to add to, and once the other process's idle threads have stopped spinning."""
+    from Testing.standin import user
+
+    for nodes in panel.logic.results():
+        nodes.remove()
+    user.wait_until_idle()
+    time.sleep(0.2)
+    return timed()
 
 
 def _apply(panel):
@@ -77,3 +102,19 @@ def _apply(panel):
     assert panel.job_bar.job.value, panel.job_bar.message.text
     user.wait_until_idle()
     return ticks[-1] - ticks[0], np.diff(ticks).max()
+
+
+def _edit(panel):
+    """The time from erasing the middle of the first segment until the tables have followed."""
+    from neurospine.images import Mask
+    from neurospine.results import Segment
+    from NeuroSpineLib.scene.segments import write_segment
+    from Testing.standin import user
+
+    first = panel.results.result.segments[0]
+    voxels = first.mask.voxels.copy()
+    voxels[tuple(slice(side // 2 - 1, side // 2 + 2) for side in voxels.shape)] = False
+    write_segment(
+        panel.logic.selected, Segment(first.kind, Mask.from_array(voxels, first.mask.grid, first.mask.box))
+    )
+    return seconds(user.wait_until_idle)

@@ -13,7 +13,7 @@ application.start()
 @pytest.fixture(scope="session")
 def _worker_is_stopped_at_the_end():
     yield
-    application.start().fire("aboutToQuit()")
+    application.start().quit()
 
 
 @pytest.fixture

@@ -26,6 +26,11 @@ def refuse():
     raise InputError("The scan is flat. Choose a 3D volume.")
 
 
+class Unreadable:
+    def __reduce__(self):
+        return int, ("not a number",)
+
+
 def chatter():
     os.write(1, b"\xff\xfe noise\n" * 100_000)
     return "heard"

@@ -69,7 +69,7 @@ def test_everything_is_installed_and_the_job_then_runs_with_numpy_unchanged(fres
     write_wheel(fresh.shelf, "safetensors", "0.5")
     write_wheel(fresh.shelf, "monai", "1.5.1", ["torch", "numpy"])
     write_wheel(fresh.shelf, "monai", "1.9.0", ["torch", "numpy<2"])
-    assert fresh.version("monai", packages.NETWORKS) == "1.5.1"
+    assert fresh.version("monai", [*packages.NETWORKS, packages.MONAI]) == "1.5.1"
     assert fresh.version("numpy") == "2.0.2"
 
 
@@ -77,7 +77,7 @@ def test_the_old_torch_of_macos_gets_the_old_monai_without_its_old_numpy(fresh):
     write_wheel(fresh.shelf, "torch", "2.2.2")
     write_wheel(fresh.shelf, "monai", "1.4.0", ["torch", "numpy<2"])
     write_wheel(fresh.shelf, "monai", "1.6.2", ["torch>=2.8"])
-    assert fresh.version("monai", packages.NETWORKS[:2]) == "1.4.0"
+    assert fresh.version("monai", [packages.NETWORKS[0], packages.MONAI]) == "1.4.0"
     assert fresh.version("numpy") == "2.0.2"
 
 
@@ -120,7 +120,7 @@ def test_macos_takes_torch_from_the_default_index(monkeypatch):
 def test_a_package_that_is_too_old_counts_as_missing(monkeypatch):
     versions = {"torch": Version("2.9.0+cu126"), "monai": Version("1.3.2")}
     monkeypatch.setattr(packages, "installed_version", versions.get)
-    assert packages.missing(packages.NETWORKS) == ["monai>=1.4", "safetensors>=0.4"]
+    assert packages.missing([*packages.NETWORKS, packages.MONAI]) == ["safetensors>=0.4", "monai>=1.4"]
 
 
 def test_a_download_reports_its_progress(monkeypatch, tmp_path):
@@ -156,7 +156,10 @@ def test_what_is_installed_is_what_the_engine_needs_and_slicer_lacks():
     needed = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["dependencies"]
     not_bundled = {text for text in needed if text.partition(">")[0] not in packages.BUNDLED}
     unneeded = "tqdm", "filelock"  # one is for the command line, and the other comes with torch
-    assert {text for text in not_bundled if not text.startswith(unneeded)} == set(packages.NETWORKS)
+    assert {text for text in not_bundled if not text.startswith(unneeded)} == {
+        *packages.NETWORKS,
+        packages.MONAI,
+    }
 
 
 def test_asking_what_is_missing_imports_none_of_it():
@@ -164,3 +167,10 @@ def test_asking_what_is_missing_imports_none_of_it():
     loaded = subprocess.run([sys.executable, "-c", code], cwd=CHECKOUT, capture_output=True, text=True).stdout
     assert "packaging" in loaded.split()
     assert not {"torch", "monai", "safetensors"} & set(loaded.split())
+
+
+def test_monai_is_needed_only_for_a_bundle(tmp_path):
+    (tmp_path / "models").mkdir()
+    (tmp_path / "models" / "model.pt").touch()
+    assert packages.MONAI not in packages.for_networks({"models": ["shipped", tmp_path / "models"]})
+    assert packages.MONAI in packages.for_networks({"models": ["shipped", tmp_path]})

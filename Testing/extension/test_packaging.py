@@ -47,6 +47,7 @@ endmacro()
 def run_python(code, *arguments, cwd):
     done = subprocess.run([sys.executable, "-c", code, *arguments], cwd=cwd, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
     return done.stdout
 
 
@@ -109,10 +110,31 @@ for package in "neurospine", "NeuroSpineLib":
 from functools import partial
 in_worker = background.worker().submit(partial(importlib.util.find_spec, "neurospine")).wait()
 assert in_worker.origin.startswith(sys.argv[1])
-standin.fire("aboutToQuit()")
+standin.quit()
 print(*slicer.selfTests)
 """
     assert run_python(code, installed, cwd=tmp_path).split() == MODULES
+
+
+def test_quitting_in_the_middle_of_work_raises_nothing_and_leaves_no_file(tmp_path):
+    code = """
+import os, sys, slicer
+from Testing.standin import application, user
+standin = application.start()
+for name in slicer.selfTests:
+    user.open_module(name)
+panel = user.open_module("AneurysmSeg")
+seeds = panel.logic.load_sample()["seeds"]
+panel.logic.start_batch(sys.argv[1], sys.argv[1] + "/out")
+slicer.app.processEvents()
+user.press(panel.place.widget)
+user.click_in_view(seeds.GetNthControlPointPositionWorld(0))
+user.wait_until(lambda: panel.job_bar.job)
+standin.quit()
+user.wait_until_idle()
+print(*os.listdir(slicer.app.temporaryPath))
+"""
+    assert run_python(code, tmp_path, cwd=CHECKOUT).split() == []
 
 
 @pytest.mark.parametrize("module", MODULES)

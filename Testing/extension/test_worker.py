@@ -88,6 +88,20 @@ def test_an_error_in_the_application_ends_the_job_too(worker):
         worker.submit(os.getpid, then=len).wait()
 
 
+def test_a_reply_that_cannot_be_read_ends_its_job_and_the_next_one_runs(worker):
+    with pytest.raises(JobError, match="not a number"):
+        worker.submit(jobs.Unreadable).wait()
+    assert worker.submit(partial(jobs.count, 1)).wait() == 1
+
+
+def test_a_worker_that_cannot_start_says_so_and_leaves_no_job_or_file(tmp_path):
+    worker = Worker(str(tmp_path / "PythonSlicer"), tmp_path)
+    with pytest.raises(JobError, match="could not start"):
+        worker.submit(partial(np.sum, np.ones(500_000))).wait()
+    assert not worker.jobs
+    assert files_in(tmp_path) == ["log"]
+
+
 def test_a_flood_of_bytes_that_are_not_text_does_not_block_the_worker(worker):
     assert worker.submit(jobs.chatter).wait() == "heard"
 

@@ -115,6 +115,13 @@ class qSlicerApplication(QtCore.QObject, Declared):
     def processEvents(self):
         QtWidgets.QApplication.processEvents()
 
+    def quit(self):
+        """Slicer unloads the modules and deletes their widgets, before anyone else hears that it quits."""
+        for module in self.manager.loaded.values():
+            module.unload()
+        self.processEvents()
+        self.fire("aboutToQuit()")
+
     def pauseRender(self):
         """Views are drawn only on request here."""
 

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import shiboken6
 import slicer
 from PySide6 import QtCore, QtWidgets
 
@@ -70,6 +71,11 @@ class qSlicerScriptedLoadableModule(QtCore.QObject, Declared):
             self.widget = qSlicerScriptedLoadableModuleWidget(self.name, self.make_widget)
             self.widget.tell("setup")
         return self.widget
+
+    def unload(self):
+        if self.widget is not None:
+            self.widget.tell("cleanup")
+            shiboken6.delete(self.widget)
 
 
 class qSlicerModuleManager(QtCore.QObject, Declared):

@@ -1,5 +1,7 @@
 """The slice views and the 3D view, drawn off screen by Slicer's own displayable managers."""
 
+from contextlib import contextmanager
+
 import numpy as np
 import slicer
 import vtk
@@ -75,7 +77,12 @@ class ThreeDView(View):
         return super().picture()
 
 
+@contextmanager
 def four_up(size):
     """Slicer's default layout, in reading order. Make the views before the work that they are to show."""
     red, yellow, green = (SliceView(logic, size) for logic in slicer.app.layoutManager().mrmlSliceLogics())
-    return [red, ThreeDView(slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLViewNode"), size), green, yellow]
+    views = [red, ThreeDView(slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLViewNode"), size), green, yellow]
+    yield views
+    # slicer-core keeps a markup's handles in a static table, which would free them after OSMesa has gone.
+    for view in views:
+        view.window.Finalize()

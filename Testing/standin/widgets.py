@@ -3,6 +3,7 @@
 from typing import ClassVar
 from weakref import WeakSet
 
+import shiboken6
 import slicer
 import vtk
 from PySide6 import QtCore, QtGui, QtWidgets
@@ -139,6 +140,8 @@ class qMRMLNodeComboBox(QtWidgets.QWidget, Declared):
     def setCurrentNode(self, node):
         if not isinstance(node, vtk.vtkObject | None):
             raise TypeError(f"{node!r} is no node")
+        if not shiboken6.isValid(self):  # A deleted selector no longer watches the scene.
+            return
         previous, self.current = self.current, node if self.offers(node) else None
         self.box.clear()
         self.box.addItem(self.current.GetName() if self.current else self.noneDisplay)

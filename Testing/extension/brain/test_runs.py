@@ -189,7 +189,7 @@ def test_declining_to_install_says_what_to_do_and_the_rest_still_works(
     assert "offers to install" in panel.device_label.text
     apply(panel, False)
     (question,) = dialogs.shown
-    assert "torch, monai, safetensors" in question
+    assert "torch, safetensors." in question
     assert "agree to install" in panel.job_bar.message.text
     assert panel.logic.export(segmentation, tmp_path).is_file()
 
@@ -210,6 +210,13 @@ def test_opening_the_module_warms_the_worker(panel):
     assert panel.device_label.text.startswith("Runs on the ")
     assert background.worker().submit(partial(jobs.loaded, "torch")).wait()
     assert background.worker().submit(os.getpid).wait() != os.getpid()
+
+
+def test_a_new_result_is_not_measured_again_in_the_application(panel, monkeypatch):
+    monkeypatch.setattr(panel.logic, "measure", lambda *_: pytest.fail("The window paused for nothing"))
+    user.load_sample("Glioma phantom")
+    apply(panel)
+    assert whole_tumour_ml(panel) > 50
 
 
 def test_the_self_test_passes_and_leaves_the_users_scene_as_it_was(panel, segmentation):
