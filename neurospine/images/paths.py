@@ -10,6 +10,11 @@ from neurospine.errors import InputError
 from neurospine.images.limits import MAX_FOLDER_FILES
 
 
+def as_path(typed: str | os.PathLike[str]) -> Path:
+    """With "~" as the home folder, which no shell expands in Python or after "--option="."""
+    return Path(os.path.expanduser(typed))  # noqa: PTH111  # Path's own raises on a name such as "~scan.nii".
+
+
 def files_under(folder: Path) -> list[Path]:
     """Every file in a folder and its subfolders that is not hidden, in a fixed order."""
     files: list[Path] = []

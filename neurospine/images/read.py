@@ -15,6 +15,7 @@ from neurospine.images.header import Header
 from neurospine.images.itk_files import itk_header, read_with_itk
 from neurospine.images.limits import check_one_volume
 from neurospine.images.nifti import is_nifti, nifti_header, read_nifti
+from neurospine.images.paths import as_path
 
 IMAGE_SUFFIXES = ".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd"
 _SUFFIXES = re.compile(rf"(\.seg)?({'|'.join(map(re.escape, IMAGE_SUFFIXES))})$", re.IGNORECASE)
@@ -48,7 +49,7 @@ def read_image(source: str | PathLike[str]) -> sitk.Image:
 
 def read_header(source: str | PathLike[str]) -> Header:
     """The header of one 3D volume. Refuses, as `open_scan` would, whatever a header shows to be wrong."""
-    path = Path(source)
+    path = as_path(source)
     with _explained(path):
         if is_image_file(path) and path.is_file():
             header = nifti_header(path) if is_nifti(path) else itk_header(path)
@@ -61,7 +62,7 @@ def read_header(source: str | PathLike[str]) -> Header:
 
 
 def load(source: str | PathLike[str]) -> Loaded:
-    path = Path(source)
+    path = as_path(source)
     with _explained(path):
         if is_image_file(path) and path.is_file():
             image, notes = read_nifti(path) if is_nifti(path) else read_with_itk(path)

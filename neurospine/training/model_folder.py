@@ -32,12 +32,12 @@ class TrainedModel:
 
     def headline(self) -> str:
         history, (trained, held_out) = self.history, self.case_counts
-        run = f"Trained {self.start.name} for {history.step:,} steps on {_cases(trained)}"
+        run = f"Trained {self.start.name} for {_counted(history.step, 'step')} on {_counted(trained)}"
         if not held_out:
             return f"{run}. None was held out, so its accuracy is unknown."
         if not history.best:
-            return f"{run}. The starting weights did best on {_cases(held_out)} held out, and were kept."
-        return f"{run}. Step {history.steps[history.best]:,} did best on {_cases(held_out)} held out."
+            return f"{run}. The starting weights did best on {_counted(held_out)} held out, and were kept."
+        return f"{run}. Step {history.steps[history.best]:,} did best on {_counted(held_out)} held out."
 
     def tables(self) -> list[Table]:
         first, best = self.history.dice[0], self.history.dice[self.history.best]
@@ -93,5 +93,5 @@ def save_weights(state: Mapping[str, Tensor], path: Path) -> None:
     path.write_bytes(save({key: (v.half() if v.ndim > 1 else v).contiguous() for key, v in state.items()}))
 
 
-def _cases(count: int) -> str:
-    return f"{count} case{'s' * (count != 1)}"
+def _counted(count: int, noun: str = "case") -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -66,3 +66,10 @@ def test_a_slice_is_a_volume_only_where_that_is_allowed():
     assert open_scan(flat, "CT", allow_slice=True).grid.shape == (1, 9, 8)
     with pytest.raises(InputError, match="2D"):
         open_scan(flat, "CT")
+
+
+def test_a_tilde_is_the_home_folder_unless_it_begins_a_name(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    sitk.WriteImage(sitk.Image(4, 5, 6, sitk.sitkInt16), tmp_path / "~scan.nii")
+    assert read_image("~/~scan.nii").GetSize() == read_image("~scan.nii").GetSize() == (4, 5, 6)

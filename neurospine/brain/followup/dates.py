@@ -14,6 +14,7 @@ from neurospine.brain.saved import open_result
 from neurospine.brain.sequences import SEQUENCES
 from neurospine.brain.study import open_study
 from neurospine.errors import InputError
+from neurospine.images.paths import as_path
 from neurospine.images.read import is_image_file
 from neurospine.results.folder import RECORD_FILE, SEGMENTATION_FILE
 
@@ -39,7 +40,7 @@ class Visit:
             if isinstance(source, BrainResult):
                 folder, result = None, source
             else:
-                folder = Path(source).resolve()
+                folder = as_path(source).resolve()
                 result = open_result(folder) if _is_result(folder) else None
             if result is None:
                 reference = next(iter(_choose(folder).values()))
@@ -80,7 +81,9 @@ def _with_images(result: BrainResult, scans: Folder | None) -> BrainResult:
         {} if scans else {name: path for name, path in result.provenance.inputs.items() if name in SEQUENCES}
     )
     try:
-        opened = open_study(scans, given, align=False)  # The result has their alignment.
+        opened = open_study(
+            as_path(scans) if scans else None, given, align=False
+        )  # The result has their alignment.
         if not next(iter(opened.values())).grid.box_of(result.grid):
             raise InputError(f"{scans} is not the study that was segmented: its grid differs. Give that one.")
     except InputError:

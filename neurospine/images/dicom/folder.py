@@ -12,7 +12,7 @@ import numpy as np
 from neurospine.errors import InputError
 from neurospine.images.dicom.frames import DamagedFile, Frame, is_dicom, read_frames
 from neurospine.images.dicom.series import Series
-from neurospine.images.paths import files_under
+from neurospine.images.paths import as_path, files_under
 
 _SAME_SERIES = "PatientID", "StudyInstanceUID", "SeriesInstanceUID"
 _SAME_GEOMETRY = 2e-3
@@ -58,7 +58,7 @@ def open_series(source: str | os.PathLike[str]) -> Series:
     """The series that is the one volume in a folder, or that has this file, or that FOLDER@KEY names."""
     if isinstance(source, Series):
         return source
-    path = Path(source)
+    path = as_path(source)
     if path.is_dir():
         return _only_volume(path)
     if is_dicom(path):
