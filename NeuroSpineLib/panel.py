@@ -48,12 +48,13 @@ class ModulePanel(slicer.util.VTKObservationMixin, ABC, Generic[Logic]):
         form = controls.section(layout, "Inputs")
         _, inputs = controls.group(form)
         self.apply_button = controls.button(self.apply_text, "Segment and measure.", self.apply)
-        self.apply_button.styleSheet = "font-weight: bold;"
         form.addRow(self.apply_button)
         self.job_bar = JobBar(form, [self.apply_button])
         self.device_label = controls.label()
         form.addRow(self.device_label)
+        self.main_button = self.apply_button
         self.add_inputs(inputs)
+        self.main_button.styleSheet = "font-weight: bold;"
         self.results = ResultSection(
             layout, logic, self.colours, self.tables_of, self.on_row_clicked, self._refreshing.ask
         )

@@ -35,8 +35,7 @@ class AneurysmSegPanel(ModulePanel[AneurysmSegLogic]):
             self.job_bar,
             self._list_to_place_in,
         )
-        self.place.widget.styleSheet = self.apply_button.styleSheet
-        self.apply_button.styleSheet = ""
+        self.main_button = self.place.widget
         form.addRow(self.place.widget)
 
     def make_tools(self, form: Any) -> AneurysmSegTools:

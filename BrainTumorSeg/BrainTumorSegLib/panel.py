@@ -22,7 +22,7 @@ _TIPS = {
     "flair": "The whole tumour needs T2 or FLAIR.",
 }
 _SWITCHES = {
-    "thorough": ("Thorough", "Slower. Averages four passes, and looks further for small foci."),
+    "thorough": ("Thorough (slower)", "Averages four passes, and looks further for small foci."),
     "align": ("Align the sequences", "Corrects movement between them. Those in place are left alone."),
     "bias_correction": ("Remove the bias field (N4)", "Slower. For scans with strong shading."),
 }

@@ -33,7 +33,9 @@ class BrainTumorSegTools(ResultTools[BrainTumorSegLogic]):
         )
         self.inside_button = self._stroke_button("inside", "what was missed")
         self.outside_button = self._stroke_button("outside", "what is too much")
-        self.clear_button = controls.button("Clear", "Delete the strokes that were not used.", self._clear)
+        self.clear_button = controls.button(
+            "Clear strokes", "Delete the strokes that were not used.", self._clear
+        )
         self.refine_button = controls.button(
             "Refine from strokes", "Move the outline near the strokes. Your own edits stay.", self._refine
         )

@@ -13,7 +13,7 @@ from NeuroSpineLib.widgets import controls
 from NeuroSpineLib.worker import JobError
 from NeuroSpineLib.worker.client import Job
 
-_ERROR_STYLE = "border-left: 3px solid #d9534f; padding-left: 6px;"
+_ERROR_STYLE = "border: 0 solid; border-left: 3px solid #d9534f; padding-left: 6px;"
 
 
 class JobBar:

@@ -45,7 +45,7 @@ class Tables:
         view.alternatingRowColors = True
         view.wordWrap = False
         view.verticalHeader().setVisible(False)
-        view.horizontalHeader().stretchLastSection = True
+        view.verticalHeader().defaultSectionSize = view.verticalHeader().minimumSectionSize + 4
         view.horizontalHeader().highlightSections = False
         if self._on_row:
             view.connect("cellClicked(int,int)", partial(self._clicked, len(self.views)))

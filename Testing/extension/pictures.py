@@ -102,8 +102,10 @@ FURTHER = {
 
 
 def save(picture, path):
-    """With a palette, which halves the file."""
-    picture.quantize(dither=Image.Dither.NONE).save(path.with_suffix(".png"), optimize=True)
+    """With a palette, which halves the file. Median cut would lose the small swatches' colours."""
+    picture.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
+        path.with_suffix(".png"), optimize=True
+    )
     print(path.with_suffix(".png"))
 
 
