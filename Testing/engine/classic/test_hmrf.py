@@ -1,4 +1,5 @@
 import itertools
+import sys
 
 import numpy as np
 import pytest
@@ -179,3 +180,10 @@ def test_methods_are_known_as_typed_and_bad_settings_are_refused():
     for options in {"method": "k-means"}, {"classes": 1}, {"where": np.zeros((4, 4), bool)}:
         with pytest.raises(InputError):
             hmrf.fit(np.eye(4), (1, 1), **{"classes": 2} | options)
+
+
+def test_slabs_leave_no_seam(monkeypatch):
+    image = rings((90, 120, 120), noise=35)[1].astype(np.int16)
+    whole = hmrf.fit(image, (1, 1, 1), 3, method="hmrf-em").labels
+    monkeypatch.setattr(sys.modules[hmrf.fit.__module__], "_SLAB_VOXELS", 10 * 120 * 120)
+    assert np.mean(hmrf.fit(image, (1, 1, 1), 3, method="hmrf-em").labels != whole) < 2e-4

@@ -82,7 +82,7 @@ class Field:
     def start_from(self, mixture: Mixture) -> None:
         """Give each free voxel the class that its grey level alone suggests."""
         likeliest = _lowest(_cost_table(mixture) - np.log(mixture.weights)[:, None])
-        np.copyto(self._labels, likeliest[self._levels], where=self._free)
+        np.copyto(self._labels, _looked_up(likeliest, self._levels), where=self._free)
 
     def energy(self, mixture: Mixture) -> float:
         voxels = np.flatnonzero(self._free)
@@ -120,7 +120,7 @@ class Field:
         """All but the voxels that have their level's best class, and neighbours that agree."""
         if self._log_prior is not None:
             return self._free.copy()
-        unsettled = _lowest(costs)[self._levels] != self._labels
+        unsettled = _looked_up(_lowest(costs), self._levels) != self._labels
         for stride in self._strides:
             differs = self._labels[:-stride] != self._labels[stride:]
             unsettled[:-stride] |= differs
@@ -160,6 +160,11 @@ class Field:
 
 def _cost_table(mixture: Mixture) -> NDArray[np.float32]:
     return mixture.costs(np.arange(LEVELS, dtype=float)).astype(np.float32)
+
+
+def _looked_up(table: NDArray[np.uint8], levels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """`table[levels]`, without NumPy's widening of every index to eight bytes."""
+    return np.frombuffer(levels.tobytes().translate(table.tobytes()), np.uint8)
 
 
 def _lowest(energies: Floats | NDArray[np.float32]) -> NDArray[np.uint8]:

@@ -1,6 +1,7 @@
 """Alternate between estimating the classes and labelling the voxels."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,11 +12,13 @@ from neurospine.classic.hmrf.estimators import DEFAULT_METHOD, ESTIMATORS, Estim
 from neurospine.classic.hmrf.field import LEVELS, OUTSIDE, Field
 from neurospine.classic.hmrf.mixture import Mixture
 from neurospine.errors import InputError
+from neurospine.parallel import in_threads
 from neurospine.progress import Progress, silent
 
 MAX_CLASSES = 16
 
 _ESTIMATION_VOXELS = 1_000_000
+_SLAB_VOXELS, _SLAB_OVERLAP = 1 << 23, 2
 _RANGE_PERCENTILES = 0.05, 99.95
 _SETTLED_DEVIATIONS = 0.05
 
@@ -53,34 +56,54 @@ def fit(
     """
     estimator, random = ESTIMATORS[check_method(method)], np.random.default_rng(seed)
     if not 2 <= classes <= MAX_CLASSES:
-        raise InputError(f"{classes} classes cannot be fitted. Choose from 2 to {MAX_CLASSES}.")
+        raise InputError(f"The number of classes is {classes}. Choose from 2 to {MAX_CLASSES}.")
     free = np.ones(values.shape, bool) if where is None else where
     if not free.any():
         raise InputError("There are no voxels to label. Choose a region inside the image.")
     progress(0, "Estimating the classes")
     slices, sliced_mm = _some_slices(free, np.asarray(spacing_mm, float))
     low, step = _grey_scale(values[slices][free[slices]])
-    levels = _as_levels(values, low, step)
+
+    def field_of(part: tuple[slice, ...], part_mm: ArrayLike = spacing_mm) -> Field:
+        levels, own_edges = _as_levels(values[part], low, step), None if edges is None else edges[part]
+        return Field(levels, part_mm, smoothing, free[part], log_prior, own_edges)
+
     if log_prior is not None:
-        field = Field(levels, spacing_mm, smoothing, free, log_prior, edges)
+        field = field_of(())
         mixture = _alternate(field, field.histogram().blank_start(classes), estimator, rounds, random)
         return Labelling(field.labels, mixture.rescaled(step, low))
-    field = Field(
-        levels[slices], sliced_mm, smoothing, free[slices], edges=None if edges is None else edges[slices]
-    )
+    field = field_of(slices, sliced_mm)
     histogram = field.histogram()
     mixture = estimator(histogram, histogram.even_start(classes), random)
     field.start_from(mixture)
     field.settle(mixture)
     mixture = _alternate(field, mixture, estimator, rounds - 1, random)
     progress(0.5, "Labelling the voxels")
-    if field.labels.shape != levels.shape:
-        field = Field(levels, spacing_mm, smoothing, free, edges=edges)
+    if field.labels.shape == values.shape:
+        ranks = np.full(OUTSIDE + 1, OUTSIDE, np.uint8)
+        ranks[np.argsort(mixture.means)] = np.arange(classes)
+        labels = ranks[field.labels]
+    else:
+        labels = _labelled_in_slabs(field_of, values.shape, mixture.darkest_first())
+    return Labelling(labels, mixture.darkest_first().rescaled(step, low))
+
+
+def _labelled_in_slabs(
+    field_of: Callable[[tuple[slice, ...]], Field], shape: tuple[int, ...], mixture: Mixture
+) -> NDArray[np.uint8]:
+    """A label depends only on voxels close by, so slabs that overlap can be settled apart."""
+    labels = np.empty(shape, np.uint8)
+    depth = 2 * max(_SLAB_VOXELS // math.prod(shape[1:]) // 2, _SLAB_OVERLAP)  # Even keeps the chequerboard.
+
+    def settle(start: int) -> None:
+        first = max(start - _SLAB_OVERLAP, 0)
+        field = field_of((slice(first, start + depth + _SLAB_OVERLAP),))
         field.start_from(mixture)
         field.settle(mixture)
-    ranks = np.full(OUTSIDE + 1, OUTSIDE, np.uint8)
-    ranks[np.argsort(mixture.means)] = np.arange(classes)
-    return Labelling(ranks[field.labels], mixture.darkest_first().rescaled(step, low))
+        labels[start : start + depth] = field.labels[start - first :][:depth]
+
+    in_threads(settle, range(0, shape[0], depth))
+    return labels
 
 
 def _alternate(

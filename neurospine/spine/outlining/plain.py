@@ -45,7 +45,7 @@ def bone_by_intensity(
 ) -> Mask:
     """All bone in a box, ribs and hips included. Air is left out, or it would use up the classes."""
     values = scan.voxels[box]
-    tissue = values > calibration.from_hu(_AIR_HU)
+    tissue = values > np.float32(calibration.from_hu(_AIR_HU))
     if not tissue.any():
         return Mask.empty(scan.grid)
     labelling = hmrf.fit(
@@ -65,7 +65,9 @@ def bone_by_intensity(
     if not calibration.is_hu and not is_bone.any():  # The guess may have taken bone for soft tissue.
         is_bone[:classes] = in_hu.means > in_hu.means[-1] - _BONE_HU
     # Bone's class is broad, so it also wins the dark tail beyond the soft tissues.
-    soft_means = labelling.mixture.means[~is_bone[:classes]]
-    return Mask.from_array(
-        is_bone[labelling.labels] & (values > soft_means.max(initial=-np.inf)), scan.grid, box
-    )
+    brightest_soft = np.float32(labelling.mixture.means[~is_bone[:classes]].max(initial=-np.inf))
+    for kept, labels, layer in zip(
+        tissue, labelling.labels, values, strict=True
+    ):  # Slices stay in the cache.
+        kept &= is_bone.take(labels) & (layer > brightest_soft)
+    return Mask.from_array(tissue, scan.grid, box)
