@@ -37,7 +37,9 @@ class CurvedView:
         points[..., 1 - self._across] = ndimage.gaussian_filter1d(bend, _SMOOTHING_MM / self._pixel_mm)[
             :, None
         ]
-        self._indices = np.moveaxis(grid.to_index(points), -1, 0)
+        indices = grid.to_index(points)
+        inner = indices.clip(0, np.subtract(grid.shape, 1))  # An outer voxel reaches half a step further.
+        self._indices = np.moveaxis(np.where(abs(indices - inner) <= 0.5, inner, indices), -1, 0)
         self._row_starts, self._row_stops = self._indices.min(2).T, self._indices.max(2).T
 
     def pixel(self, point_ras: ArrayLike) -> Pixel:

@@ -2,14 +2,16 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from xml.etree.ElementTree import Element
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from neurospine.images.grid import Floats
 from neurospine.reports.markup import tag
 
 Pixel = tuple[float, float]
@@ -28,7 +30,7 @@ class Outline:
 
 @dataclass(frozen=True)
 class Line:
-    """A straight line, with `text` written beyond its end."""
+    """A straight line, with `text` written beyond one end."""
 
     start: Pixel
     end: Pixel
@@ -45,12 +47,12 @@ class Label:
 
 @dataclass(frozen=True)
 class Picture:
-    """`pixels` is grey or RGB, and square. `sides` has the letters for the left, right, top and bottom."""
+    """`pixels` are grey or RGB, and square. `sides` has the letters for the left, right, top and bottom."""
 
     pixels: NDArray[np.uint8]
     pixel_mm: float
     caption: str
-    sides: str = ""
+    sides: Sequence[str] = ()
     outlines: Sequence[Outline] = ()
     lines: Sequence[Line] = ()
     labels: Sequence[Label] = ()
@@ -64,6 +66,7 @@ class Picture:
         return self.pixels.shape[0]
 
     def html(self) -> Element:
+        lines = *self.lines, self._scale_bar()
         drawing = tag(
             "svg",
             tag(
@@ -75,8 +78,8 @@ class Picture:
                 height=self.height,
             ),
             *(tag("path", d=_edge_path(o.inside), stroke=o.colour, class_="outline") for o in self.outlines),
-            *(element for line in (*self.lines, self._scale_bar()) for element in self._line(line)),
-            *map(self._text, (*self.labels, *self._side_labels())),
+            *(stroke for line in lines for stroke in _strokes(line)),
+            *map(self._text, self._with_figures([*self.labels, *self._side_labels()], lines)),
             viewBox=f"-0.5 -0.5 {self.width} {self.height}",
             font_size=self._text_size,
             role="img",
@@ -89,18 +92,35 @@ class Picture:
     def _text_size(self) -> float:
         return _TEXT_SHARE * min(self.width, self.height)
 
+    def _half_size(self, text: str) -> Floats:
+        return np.array([0.3 * len(text) + 0.2, 0.6]) * self._text_size
+
+    def _place(self, label: Label) -> Floats:
+        """Moved in, if it would cross the picture's edge."""
+        half = self._half_size(label.text)
+        return np.clip(label.position, half, (self.width, self.height) - half)
+
     def _text(self, label: Label) -> Element:
-        half = np.array([0.3 * len(label.text) + 0.2, 0.7]) * self._text_size
-        x, y = np.clip(label.position, half, (self.width, self.height) - half).tolist()
+        x, y = self._place(label).tolist()
         return tag("text", label.text, x=x, y=y, fill=label.colour, stroke_width=self._text_size / 5)
 
-    def _line(self, line: Line) -> list[Element]:
-        path = "M{:.2f} {:.2f}L{:.2f} {:.2f}".format(*line.start, *line.end)
-        along = np.subtract(line.end, line.start)
-        clearance = np.array([0.3 * len(line.text) + 0.6, 1.0]) * self._text_size
-        x, y = line.end + along / max(float(np.hypot(*along)), 1e-6) * clearance
-        strokes = [tag("path", d=path, class_="halo"), tag("path", d=path, stroke=line.colour, class_="line")]
-        return [*strokes, self._text(Label((x, y), line.text, line.colour))] if line.text else strokes
+    def _with_figures(self, labels: list[Label], lines: Iterable[Line]) -> list[Label]:
+        """Each line's text goes beyond its end or, if it would cover another there, before its start."""
+        for line in (line for line in lines if line.text):
+            along = np.subtract(line.end, line.start)
+            clearance = self._half_size(line.text) + 0.4 * self._text_size
+            step = along / max(float(np.hypot(*along)), 1e-6) * clearance
+            choices = [
+                Label(tuple(at), line.text, line.colour) for at in (line.end + step, line.start - step)
+            ]
+            labels = [*labels, min(choices, key=partial(self._covered, others=labels))]
+        return labels
+
+    def _covered(self, label: Label, others: Iterable[Label]) -> float:
+        """The area that a label shares with others."""
+        half, place = self._half_size(label.text), self._place(label)
+        depths = (half + self._half_size(each.text) - abs(place - self._place(each)) for each in others)
+        return float(sum(depth.clip(0).prod() for depth in depths))
 
     def _scale_bar(self) -> Line:
         length_mm = min(_SCALE_BARS_MM, key=lambda mm: abs(mm - self.width * self.pixel_mm / 8))
@@ -117,6 +137,11 @@ def data_url(pixels: Image.Image, file_format: str) -> str:
     encoded = io.BytesIO()
     pixels.save(encoded, file_format, compress_level=1)
     return f"data:image/{file_format.lower()};base64,{base64.b64encode(encoded.getvalue()).decode()}"
+
+
+def _strokes(line: Line) -> list[Element]:
+    path = "M{:.2f} {:.2f}L{:.2f} {:.2f}".format(*line.start, *line.end)
+    return [tag("path", d=path, class_="halo"), tag("path", d=path, stroke=line.colour, class_="line")]
 
 
 def _edge_path(inside: NDArray[np.bool_]) -> str:

@@ -20,6 +20,7 @@ _RIGHT_AND_DOWN_RAS = {
     "sagittal": ((0, -1, 0), (0, 0, -1)),
 }
 _LONG_SIDE_PIXELS = 320
+_OBLIQUE_SINE = np.sin(np.radians(25))
 
 
 def display_window(values: NDArray[np.float32]) -> Window:
@@ -103,10 +104,12 @@ class SliceView:
     def _inside(self, mask: Mask) -> NDArray[np.bool_]:
         return mask.onto(self.grid).within(self.grid.box)[0]
 
-    def _sides(self) -> str:
-        letters = ""
-        for direction in self.grid.ijk_to_ras[:3, :2].T:
-            axis = np.abs(direction).argmax()
-            pair = ("LR", "PA", "IS")[axis]
-            letters += pair if direction[axis] > 0 else pair[::-1]
-        return letters
+    def _sides(self) -> list[str]:
+        right, down = self.grid.ijk_to_ras[:3, :2].T / self.grid.spacing[0]
+        return [_letters(direction) for direction in (-right, right, -down, down)]
+
+
+def _letters(direction_ras: NDArray[np.float64]) -> str:
+    """As a workstation marks an oblique image: "AL" is mostly anterior, and partly left."""
+    axes = [axis for axis in np.argsort(-np.abs(direction_ras)) if abs(direction_ras[axis]) > _OBLIQUE_SINE]
+    return "".join(("LR", "PA", "IS")[axis][int(direction_ras[axis] > 0)] for axis in axes[:2])

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import example, given, strategies
 
-from neurospine.reports import Figure, Label, Outline, Picture, Report, SliceView, Table
+from neurospine.reports import Figure, Label, Line, Outline, Picture, Report, SliceView, Table
 from Testing.shapes import centred_grid, ellipsoid
 
 
@@ -67,7 +67,7 @@ def test_slices_are_shown_as_radiologists_read_them(degrees, orientation, sides)
     ball = ellipsoid(grid, 6, right_anterior_superior)
     view = SliceView.through(right_anterior_superior, orientation, grid, grid.corners_ras())
     picture = view.picture(ball.image(), "", window=(0, 1), outlines=[(ball, "#ff0000")])
-    assert picture.sides == sides
+    assert "".join(picture.sides) == sides
     for shown in picture.pixels > 127, picture.outlines[0].inside:
         row, column = np.argwhere(shown).mean(0)
         assert (column, row) == pytest.approx(view.pixel(right_anterior_superior), abs=1.5)
@@ -78,3 +78,15 @@ def test_a_table_lines_up_in_a_terminal():
     assert (
         str(Table("Volumes", ["Lesion", "mL"], [["1", "12.5"]])) == "Volumes\n  Lesion    mL\n  1       12.5"
     )
+
+
+def test_the_figures_of_lines_that_end_together_do_not_cover_each_other():
+    lines = [Line((100, 150), (200, 150), "13.8 mm"), Line((100, 160), (198, 148), "10.4 mm")]
+    texts = Picture(np.zeros((320, 320), np.uint8), 0.1, "", lines=lines).html().findall("svg/text")
+    places = {each.text: float(each.get("x")) for each in texts}
+    assert places["10.4 mm"] < 100 < 200 < places["13.8 mm"]
+
+
+def test_an_oblique_view_has_two_letters_a_side():
+    view = SliceView.spanning((0, 0, 0), (-0.8, 0.6, 0), (0, 0, -1), (20, 20))
+    assert view.picture(ellipsoid(centred_grid(20), 5).image(), "").sides == ["RP", "LA", "S", "I"]
