@@ -1,5 +1,6 @@
 """How data sets code a glioma's tissues as label values, and which tissues make WT, TC and ET."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -48,9 +49,12 @@ CONVENTIONS = ("auto", "brats", *GLIOMA_CONVENTIONS, "labels", "binary")
 """`brats` tells the year from the values, `labels` never groups them, and `binary` merges them all."""
 
 
-def check_convention(requested: str) -> None:
-    if requested not in CONVENTIONS:
+def check_convention(requested: str) -> str:
+    """A convention's name, however it was typed."""
+    name = re.sub(r"[\W_]", "", requested.lower())
+    if name not in CONVENTIONS:
         raise InputError(f"There is no convention {requested!r}. Choose from {', '.join(CONVENTIONS)}.")
+    return name
 
 
 def choose_convention(masks: Mapping[int, Mask], requested: str, name: str) -> Convention:

@@ -46,14 +46,16 @@ class Evaluation:
             [name, *(number(getattr(scores, key), 3) for key in _OVERLAP_COLUMNS)]
             for name, scores in self.segments.items()
         ]
+        is_tiny = any(0 < scores.reference_volume_ml < 1 for scores in self.segments.values())
+        decimals = 4 if is_tiny else 2  # An aneurysm may hold a hundredth of a millilitre.
         outline = [
             [
                 name,
                 number(scores.hd95_mm, 2),
                 number(scores.mean_surface_distance_mm, 2),
                 number(scores.surface_dice, 3),
-                number(scores.result_volume_ml, 2),
-                number(scores.reference_volume_ml, 2),
+                number(scores.result_volume_ml, decimals),
+                number(scores.reference_volume_ml, decimals),
             ]
             for name, scores in self.segments.items()
         ]
@@ -84,6 +86,8 @@ def evaluate(
     to both sides, unless `result_convention` is given. `tolerance_mm` is that of the surface Dice.
     """
     check_options(convention=convention, result_convention=result_convention, tolerance_mm=tolerance_mm)
+    convention = check_convention(convention)
+    result_convention = result_convention and check_convention(result_convention)
     ours, theirs = in_threads(
         lambda side: open_labelling(*side), [(result, "the result"), (reference, "the reference")]
     )

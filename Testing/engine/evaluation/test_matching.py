@@ -146,3 +146,13 @@ def test_a_binary_reference_is_all_the_sacs_or_all_the_vertebrae(value):
 def test_a_studys_folder_is_not_taken_for_a_damaged_result(tmp_path):
     with pytest.raises(InputError, match="Give the segmentation's file"):
         evaluate(GLIOMA, tmp_path)
+
+
+@pytest.mark.parametrize("typed", ["BraTS 2021", "brats-2021", " BRATS_2021"])
+def test_a_convention_is_known_as_typed(typed):
+    assert dices(coded(2, 1, 4), coded(2, 1, 4), convention=typed, result_convention=typed) == PERFECT
+
+
+def test_the_volume_of_a_small_aneurysm_can_be_read():
+    sac = {"Sac": ellipsoid(GRID, 1.1)}
+    assert evaluate(sac, sac).tables()[1].rows[0][-2:] == ["0.0070", "0.0070"]

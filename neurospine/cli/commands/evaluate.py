@@ -35,14 +35,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("result", metavar="RESULT", type=Path, help="the segmentation to score")
     parser.add_argument("reference", metavar="REFERENCE", type=Path, help="the one to take as true")
     parser.add_argument("--json", action="store_true", help="print JSON in place of tables")
+    parser.add_argument("--convention", metavar="NAME", default="auto", help="what the label values mean")
+    parser.add_argument("--result-convention", metavar="NAME", help="the same, if RESULT's differs")
     parser.add_argument(
-        "--convention", metavar="NAME", type=str.lower, default="auto", help="what the label values mean"
-    )
-    parser.add_argument(
-        "--result-convention", metavar="NAME", type=str.lower, help="the same, if RESULT's differs"
-    )
-    parser.add_argument(
-        "--tolerance", metavar="MM", type=float, default=1.0, help="of the surface Dice (default: 1)"
+        "--tolerance", metavar="MM", type=millimetres, default=1.0, help="of the surface Dice (default: 1)"
     )
     parser.add_argument(
         "-o",
@@ -51,6 +47,10 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=Path,
         help="for two folders: where to write the tables and a page",
     )
+
+
+def millimetres(text: str) -> float:
+    return float(text.lower().removesuffix("mm").replace(",", "."))
 
 
 def run(arguments: Namespace) -> int:
