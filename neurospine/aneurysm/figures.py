@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from neurospine.aneurysm.geometry.scenery import shaded
 from neurospine.aneurysm.geometry.surface import smooth_field
-from neurospine.aneurysm.geometry.voxels import positions
+from neurospine.aneurysm.geometry.voxels import around
 from neurospine.aneurysm.measurements import Aneurysm, with_skirt
 from neurospine.aneurysm.structures import (
     HEIGHT,
@@ -21,7 +21,6 @@ from neurospine.aneurysm.structures import (
     VESSEL,
     WIDTH,
     kind_of,
-    line_rgb,
 )
 from neurospine.aneurysm.viewpoints import clear_view, plane_through, profile_axes
 from neurospine.images import Grid, Mask, format_point, resample
@@ -37,15 +36,16 @@ _CLOSE_UP_DIAMETERS, _CLOSE_UP_MIN_MM = 2.3, 12
 class _Outlines:
     """The segments as they are stored, or the sub-voxel surfaces that one sac was measured on."""
 
-    def __init__(self, masks: Mapping[str, Mask], sac: Aneurysm) -> None:
+    def __init__(self, masks: Mapping[str, Mask], sac: Aneurysm, side_mm: float) -> None:
         own, vessel = masks[sac.name], masks[VESSEL.name]
         self.voxels = [(mask, kind_of(name).colour) for name, mask in reversed(list(masks.items()))]
-        self._lumen = smooth_field(Mask.union(list(masks.values()), own.grid))
+        self.in_view = {name: around(mask, sac.centre_ras, 0.9 * side_mm) for name, mask in masks.items()}
+        self.lumen = smooth_field(Mask.union(list(self.in_view.values()), own.grid))
         self._sac = smooth_field(with_skirt(own, vessel, sac.neck) if sac.neck else own)
         self._floor = sac.neck.raised(-0.01) if sac.neck and sac.neck.bounds(own) else None
 
     def smooth(self, view: SliceView) -> list[tuple[Mask, str]]:
-        lumen, sac = (Mask.from_probability(*field, view.grid) for field in (self._lumen, self._sac))
+        lumen, sac = (Mask.from_probability(*field, view.grid) for field in (self.lumen, self._sac))
         return [(lumen, VESSEL.colour), (self._floor.above(sac) if self._floor else sac, SAC_COLOUR)]
 
 
@@ -53,7 +53,7 @@ def aneurysm_figure(image: sitk.Image, masks: Mapping[str, Mask], sac: Aneurysm)
     """The sac in 3D, each diameter in its own plane, and the scan's own slices."""
     side_mm = max(_CLOSE_UP_MIN_MM, _CLOSE_UP_DIAMETERS * sac.max_diameter_mm)
     window = _window(image, sac.centre_ras, side_mm, masks[sac.name])
-    outlines = _Outlines(masks, sac)
+    outlines = _Outlines(masks, sac, side_mm)
 
     def cut(caption: str, axes: Floats, *names: str) -> Picture:
         offset_mm = np.subtract(sac.lines[names[0]][0], sac.centre_ras) @ (across := np.cross(*axes))
@@ -61,7 +61,7 @@ def aneurysm_figure(image: sitk.Image, masks: Mapping[str, Mask], sac: Aneurysm)
         lines = [_line(view, sac, name) for name in names]
         return view.picture(image, caption, window=window, outlines=outlines.smooth(view), lines=lines)
 
-    pictures = [_in_3d(masks, sac, side_mm)]
+    pictures = [_in_3d(outlines, sac, side_mm)]
     if sac.neck:
         pictures.append(cut("Neck in profile, with the height projected", profile_axes(sac), NECK, HEIGHT))
     pictures.append(cut("Through the maximum diameter", plane_through(sac), MAX_DIAMETER))
@@ -76,7 +76,7 @@ def aneurysm_figure(image: sitk.Image, masks: Mapping[str, Mask], sac: Aneurysm)
             view.picture(image, orientation.capitalize(), window=window, outlines=outlines.voxels)
         )
     legend = {"Sac": SAC_COLOUR, VESSEL.title: VESSEL.colour}
-    legend |= {name: LINE_COLOURS[name] for name in sac.lines if name != MAX_DIAMETER}
+    legend |= {name: LINE_COLOURS[name] for name in sac.lines}
     return Figure(sac.name, pictures, legend, per_row=3)
 
 
@@ -119,12 +119,16 @@ def _line(view: SliceView, sac: Aneurysm, name: str) -> Line:
     return replace(view.line(ends, f"{math.dist(*ends):.1f} mm"), colour=LINE_COLOURS[name])
 
 
-def _in_3d(masks: Mapping[str, Mask], sac: Aneurysm, side_mm: float) -> Picture:
-    right, down = clear_view(sac, positions(masks[VESSEL.name]))
+def _in_3d(outlines: _Outlines, sac: Aneurysm, side_mm: float) -> Picture:
+    right, down = clear_view(sac, outlines.in_view[VESSEL.name].points_ras)
     view = SliceView.spanning(sac.centre_ras, right, down, (side_mm, side_mm))
-    layers = [(mask, kind_of(name).rgb) for name, mask in masks.items()]
-    disc = (sac.neck, sac.neck_diameter_mm or 0, line_rgb(NECK)) if sac.neck else None
+    layers = [(mask, kind_of(name).rgb) for name, mask in outlines.in_view.items() if mask]
+    neck_rgb = replace(VESSEL, colour=LINE_COLOURS[NECK]).rgb
+    disc = (sac.neck, sac.neck_diameter_mm or 0, neck_rgb) if sac.neck else None
     lines = [_line(view, sac, name) for name in sac.lines]
     return Picture(
-        shaded(view.grid, layers, disc), view.grid.spacing[0], "3D, with the lines projected", lines=lines
+        shaded(view.grid, outlines.lumen, layers, disc),
+        view.grid.spacing[0],
+        "3D, with the lines projected",
+        lines=lines,
     )

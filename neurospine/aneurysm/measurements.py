@@ -8,10 +8,10 @@ import numpy as np
 
 from neurospine.aneurysm.geometry.neck import Neck, fit_neck
 from neurospine.aneurysm.geometry.parent import parent_diameter_mm
-from neurospine.aneurysm.geometry.surface import Ends, Section, Surface, farthest_pair
-from neurospine.aneurysm.geometry.voxels import chosen, distances_mm, near, positions, touching
+from neurospine.aneurysm.geometry.surface import Section, Surface, farthest_pair
+from neurospine.aneurysm.geometry.voxels import chosen, distances_mm, near, touching
 from neurospine.aneurysm.structures import HEIGHT, MAX_DIAMETER, NECK, WIDTH, separated
-from neurospine.images import Mask, Point, as_point
+from neurospine.images import Ends, Mask, Point, as_point
 
 WIDE_NECK_MM, WIDE_DOME_TO_NECK = 4.0, 2.0
 
@@ -79,7 +79,7 @@ def measure_sac(name: str, sac: Mask, vessel: Mask, neck: Neck | None) -> Aneury
 
 def _still_fits(neck: Neck, sac: Mask) -> bool:
     """A reader's plane stands while it meets the sac at all, and a fitted one while it is the sac's base."""
-    heights_mm, voxel_mm = neck.heights_mm(positions(sac)), neck.voxel_height_mm(sac.grid)
+    heights_mm, voxel_mm = neck.heights_mm(sac.points_ras), neck.voxel_height_mm(sac.grid)
     meets = heights_mm.min() < voxel_mm and heights_mm.max() > 0
     return bool(meets and (neck.manual or neck.bounds(sac)))
 
@@ -88,7 +88,7 @@ def with_skirt(sac: Mask, vessel: Mask, neck: Neck) -> Mask:
     """The sac with the vessel just below its neck, so that the wall crosses the plane as it really runs."""
     contact, voxel_mm = touching(sac, vessel), max(sac.grid.spacing)
     beside = near(vessel, contact, (_SKIRT_DEPTH_VOXELS + 1) * voxel_mm)
-    points = positions(beside)
+    points = beside.points_ras
     heights_mm = neck.heights_mm(points)
     aside_mm = distances_mm(points - np.outer(heights_mm, neck.normal_ras), contact)
     return sac | chosen(beside, (heights_mm <= 0) & (aside_mm <= _SKIRT_FLARE_VOXELS * voxel_mm))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import SimpleITK as sitk
 from numpy.typing import ArrayLike, NDArray
-from scipy import interpolate, ndimage
+from scipy import ndimage
 
 from neurospine.aneurysm.structures import VESSEL, sac_name
 from neurospine.images import Grid, Mask, Point
@@ -56,8 +56,10 @@ def phantom(*, aneurysms: int = 2, spacing_mm: float = 0.35, seed: int = 0) -> P
 
 def _filling(grid: Grid, course: ArrayLike) -> NDArray[np.float32]:
     """The share of each voxel inside a tube along a smooth course."""
+    from scipy.interpolate import CubicSpline  # It is slow to import, and nothing else needs it.
+
     knots = np.asarray(course, float)
-    spline = interpolate.CubicSpline(np.linspace(0, 1, len(knots)), knots, bc_type="natural")
+    spline = CubicSpline(np.linspace(0, 1, len(knots)), knots, bc_type="natural")
     filling, voxel_mm = np.zeros(grid.shape, np.float32), grid.spacing[0]
     for *centre, radius_mm in spline(np.linspace(0, 1, _BALLS_PER_COURSE)):
         box = grid.box_around(centre, radius_mm + voxel_mm)

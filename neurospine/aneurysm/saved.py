@@ -1,6 +1,7 @@
 """Reopen an aneurysm's result folder as it is now, with whatever a reader has corrected."""
 
 import math
+from os import PathLike
 from pathlib import Path
 
 from neurospine.aneurysm.geometry.neck import Neck
@@ -12,20 +13,17 @@ from neurospine.results import read_segmentation
 from neurospine.results.corrections import reading_result
 from neurospine.results.folder import LABELS_FILE
 
-_MEASURED_AFRESH = "Aneurysm ", "The neck of ", "A tiny"
-"""How the notes start that follow from the measurements."""
 
-
-def open_result(folder: Path) -> AneurysmResult:
+def open_result(folder: str | PathLike[str]) -> AneurysmResult:
     """Measured afresh from its outlines and necks. It has no images."""
-    with reading_result(folder, AneurysmResult.task) as saved:
+    with reading_result(Path(folder).expanduser(), AneurysmResult.task) as saved:
         record, path = saved.record, saved.outlines
         centres = [sac["centre_ras"] for sac in record["aneurysms"]]
         necks = {sac["name"]: Neck.through(**sac["neck"]) for sac in record["aneurysms"] if sac["neck"]}
     return AneurysmResult.from_masks(
         _from_labels(path, centres) if path.name == LABELS_FILE else _from_segments(path),
         necks,
-        run_notes=[note for note in record.get("notes", ()) if not note.startswith(_MEASURED_AFRESH)],
+        run_notes=saved.run_notes,
         provenance=saved.provenance,
     )
 

@@ -27,10 +27,6 @@ _SAC_PREFIX = "Aneurysm "
 _SAME_SAC_SHARE = 0.5
 
 
-def line_rgb(name: str) -> tuple[float, ...]:
-    return replace(VESSEL, colour=LINE_COLOURS[name]).rgb
-
-
 def sac_name(number: int) -> str:
     return f"{_SAC_PREFIX}{number}"
 

@@ -18,7 +18,7 @@ OUTLINING = (
 )
 SIZES = (
     "Sizes are taken on a sub-voxel marching-cubes surface. The maximum diameter joins the sac's two "
-    "farthest points; the box is the longest side of its bounding box along the patient's axes. Height is "
+    "farthest points; the bounding box is its longest extent along the patient's axes. Height is "
     "perpendicular to the neck. Neck and width are hydraulic diameters (4 × area / perimeter) of the "
     "section at the neck and of the largest one parallel to it. The area leaves out the opening."
 )
@@ -93,11 +93,12 @@ def tables(measurements: Measurements) -> list[Table]:
 
 
 def _summary(sac: Aneurysm) -> str:
-    size = f"{sac.max_diameter_mm:.1f} mm"
+    size = f"maximum diameter {sac.max_diameter_mm:.1f} mm"
     if sac.neck_diameter_mm is None:
         return size
-    why = " for its dome" if sac.wide_neck and sac.neck_diameter_mm < WIDE_NECK_MM else ""
-    return f"{size} with a neck of {sac.neck_diameter_mm:.1f} mm ({_NECK_WORDS[sac.wide_neck]}{why})"
+    by_ratio = sac.wide_neck and sac.neck_diameter_mm < WIDE_NECK_MM
+    why = f", as dome-to-neck is under {WIDE_DOME_TO_NECK:g}" if by_ratio else ""
+    return f"{size}, neck {sac.neck_diameter_mm:.1f} mm ({_NECK_WORDS[sac.wide_neck]}{why})"
 
 
 def _notes(sac: Aneurysm, mask: Mask) -> Iterator[str]:

@@ -37,7 +37,7 @@ class SpineFigures:
         if not measurements.vertebrae:
             return [Figure(", ".join(self._segments) or "Nothing outlined", self._slices())]
         measured = [vertebra for vertebra in measurements.vertebrae if vertebra.body]
-        shown = of_most_interest(measurements)[: 4 if sum(bool(v.genant_grade) for v in measured) > 1 else 2]
+        shown = of_most_interest(measurements)[: 4 if sum(bool(v.deformity) for v in measured) > 1 else 2]
         close_ups = [
             picture for v in measured if v.body and v in shown for picture in self._close_ups(v, v.body)
         ]

@@ -12,7 +12,7 @@ from neurospine.images import Mask
 from neurospine.results import Code, SegmentKind, Terminology
 from neurospine.results.terminology import ANATOMICAL_STRUCTURE
 
-C1, C2, C7, T4, L1, L4, L5, L6, SACRUM = 1, 2, 7, 11, 20, 23, 24, 25, 26
+C1, C2, C7, L1, L5, L6, SACRUM = 1, 2, 7, 20, 24, 25, 26
 """VerSe's label values, which count from the head down."""
 
 SACRUM_NAME = "Sacrum"

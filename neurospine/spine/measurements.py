@@ -13,7 +13,7 @@ from neurospine.spine.geometry.body import Body, find_body
 from neurospine.spine.geometry.cuts import Cut
 from neurospine.spine.geometry.trabecular import trabecular_region
 from neurospine.spine.inputs import Calibration
-from neurospine.spine.levels import BONE, C2, L1, L5, LEVELS, SACRUM_NAME, Numbering, in_order, value_of
+from neurospine.spine.levels import BONE, C2, C7, L1, L5, LEVELS, SACRUM_NAME, Numbering, in_order, value_of
 
 GENANT_RANGES = "under 20%", "20–25%", "25–40%", "over 40%"
 MAX_GRADED_SLICE_MM = 3.05
@@ -29,8 +29,8 @@ _L5_BACK_WALL = 0.9
 class Vertebra:
     """Figures are None where they cannot be had: in C1 and C2, and in a vertebra that the scan has `cut`.
 
-    `height_loss_percent` is the greatest of the three losses, and `deformity` names which. A grade is
-    `borderline` if one more voxel of height would make it 0.
+    `height_loss_percent` is the greatest of the three losses, and from 20% `deformity` names which. It is
+    `borderline` if one more voxel of height would bring it under that. The neck gets no Genant grade.
     """
 
     level: str
@@ -93,7 +93,7 @@ def of_most_interest(measurements: Measurements) -> list[Vertebra]:
     """The measured vertebrae: first those that have lost most height, then from L1 outwards."""
     return sorted(
         (vertebra for vertebra in measurements.vertebrae if vertebra.body),
-        key=lambda v: (-(v.height_loss_percent or 0) * bool(v.genant_grade), abs(v.label_value - L1)),
+        key=lambda v: (-(v.height_loss_percent or 0) * bool(v.deformity), abs(v.label_value - L1)),
     )
 
 
@@ -150,12 +150,12 @@ def _with_height_loss(vertebra: Vertebra, all_vertebrae: list[Vertebra], grid: G
     deformity, (found_mm, due_mm) = min(found_and_due.items(), key=lambda item: item[1][0] / item[1][1])
     loss = max(0.0, 100 * (1 - found_mm / due_mm))
     voxel_percent = 100 * slice_mm / due_mm
-    grade = genant_grade(loss)
+    grade, in_neck = genant_grade(loss), vertebra.label_value <= C7
     return replace(
         vertebra,
         height_loss_percent=loss,
         deformity=deformity if grade else None,
-        genant_grade=grade,
-        genant_range=GENANT_RANGES[grade],
+        genant_grade=None if in_neck else grade,
+        genant_range=None if in_neck else GENANT_RANGES[grade],
         borderline=bool(grade) and not genant_grade(float(loss - voxel_percent)),
     )

@@ -1,6 +1,7 @@
 """Reopen a spine's result folder as it is now, with whatever a reader has corrected."""
 
 from contextlib import suppress
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +15,11 @@ from neurospine.results.folder import LABELS_FILE
 from neurospine.spine.levels import BONE, LEVELS, by_level
 from neurospine.spine.result import ROLE, SpineResult
 
-_ABOUT_THE_RUN = "CT:", "The GPU"
 
-
-def open_result(folder: Path) -> SpineResult:
+def open_result(folder: str | PathLike[str]) -> SpineResult:
     """Measured afresh from its outlines. Attenuation needs the scan to be where the run read it."""
-    with reading_result(folder, SpineResult.task) as saved:
-        record, path, provenance = saved.record, saved.outlines, saved.provenance
+    with reading_result(Path(folder).expanduser(), SpineResult.task) as saved:
+        path, provenance = saved.outlines, saved.provenance
     if path.name == LABELS_FILE:
         grid, named = _from_labels(path, provenance.settings.get("prior", True))
     else:
@@ -35,7 +34,7 @@ def open_result(folder: Path) -> SpineResult:
             images[ROLE] = open_scan(source, "CT", allow_slice=True).cleaned().image
     return SpineResult.from_masks(
         masks,
-        run_notes=[note for note in record.get("notes", ()) if note.startswith(_ABOUT_THE_RUN)],
+        run_notes=saved.run_notes,
         provenance=saved.provenance,
         images=images,
         grid=grid,

@@ -19,15 +19,15 @@ WITHOUT_PRIOR = (
 HEIGHTS = (
     "Heights run from endplate to endplate in each body's own mid-sagittal plane. Height loss is the "
     "greatest of wedge (anterior against posterior), biconcave (middle against posterior) and crush "
-    "(posterior against the neighbours'). Genant's ranges were made for T4 to L4, and describe shape: they "
-    "do not diagnose a fracture. C1 and C2 have no body to measure."
+    "(posterior against the neighbours'). Genant's ranges were made for T4 to L4, and are not applied in the "
+    "neck. They describe shape, and do not diagnose a fracture. C1 and C2 have no body to measure."
 )
 ATTENUATION = (
     "Trabecular attenuation is the mean and standard deviation in an oval column in the middle half of the "
     "body, at least 3 mm inside its surface. Contrast, tube voltage, cement and lesions all change it."
 )
 
-_ANCHORS = {SACRUM_NAME: "the sacrum", READER: "the level that the reader named"}
+_ANCHORS = {SACRUM_NAME: "the sacrum", READER: "the one that the reader named"}
 
 
 def headline(measurements: Measurements, prior: bool, slice_mm: float) -> str:
@@ -46,7 +46,7 @@ def headline(measurements: Measurements, prior: bool, slice_mm: float) -> str:
     losses = [
         f"{opening} in {', '.join(f'{v.level} ({number(v.height_loss_percent, 0)}%)' for v in lost)}."
         for opening, borderline in (("Height loss", False), ("Borderline height loss", True))
-        if (lost := [v for v in vertebrae if v.genant_grade and v.borderline == borderline])
+        if (lost := [v for v in vertebrae if v.deformity and v.borderline == borderline])
     ]
     if not losses and slice_mm <= _MAX_REASSURING_SLICE_MM and any(vertebra.body for vertebra in vertebrae):
         losses = ["None measured has lost 20% of its height."]
@@ -75,10 +75,11 @@ def notes(measurements: Measurements, prior: bool, slice_mm: float) -> list[str]
             if measurements.level_anchors
             else "neither C1, C2 nor the sacrum was recognised, so all may be out by a level or more"
         )
-        lines.append(f"The levels are estimated: {cause}. Name one vertebra to renumber them all.")
+        advice = "To renumber them all, name one in the panel or with --level."
+        lines.append(f"The levels are estimated: {cause}. {advice}")
     for affected, consequence in (
-        ([v for v in vertebrae if v.cut], "Cut by the scan's edge, so not measured"),
-        ([v for v in vertebrae if v.borderline], "Height loss within one slice of the normal range"),
+        ([v for v in vertebrae if v.cut], "Cut by the scan's edge, so only the volume in view is given"),
+        ([v for v in vertebrae if v.borderline], "Borderline, as one more slice of height would be normal"),
         ([v for v in vertebrae if v.metal], "Metal, so no attenuation and a less certain outline"),
         ([v for v in vertebrae if not (v.body or v.cut) and v.label_value > C2], "No body found to measure"),
     ):
@@ -97,7 +98,7 @@ def vertebra_table(measurements: Measurements) -> Table:
     columns = (
         "Level",
         "Genant",
-        "Loss (%)",
+        "Height loss (%)",
         "Anterior (mm)",
         "Middle (mm)",
         "Posterior (mm)",
@@ -107,19 +108,22 @@ def vertebra_table(measurements: Measurements) -> Table:
     rows = [_row(vertebra) for vertebra in measurements.vertebrae]
     if measurements.sacrum_volume_ml:
         rows.append([SACRUM_NAME, "", *[number(None)] * 5, number(measurements.sacrum_volume_ml)])
-    return Table(f"Vertebrae, {source}", columns, rows, 2)
+    return Table(f"Vertebrae, with levels {source}", columns, rows, 2)
 
 
 def _row(vertebra: Vertebra) -> list[str]:
-    grade = "cut off" if vertebra.cut else ""
-    if vertebra.genant_grade is not None:
-        grade = f"{vertebra.genant_grade} ({vertebra.genant_range}) {vertebra.deformity or ''}".rstrip()
+    remarks = {
+        "cut off": vertebra.cut,
+        f"{vertebra.genant_grade} ({vertebra.genant_range})": vertebra.genant_range,
+        "borderline": vertebra.borderline,
+        f"{vertebra.deformity}": vertebra.deformity,
+    }
     attenuation = number(vertebra.trabecular_hu, 0, "metal" if vertebra.metal else number(None))
     if vertebra.trabecular_sd_hu is not None:
         attenuation += f" ± {number(vertebra.trabecular_sd_hu, 0)}"
     return [
         vertebra.level,
-        grade,
+        " ".join(remark for remark, applies in remarks.items() if applies),
         number(vertebra.height_loss_percent, 0),
         number(vertebra.anterior_height_mm),
         number(vertebra.middle_height_mm),

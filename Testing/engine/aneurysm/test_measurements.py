@@ -165,3 +165,8 @@ def test_any_plane_cut_is_found_again_and_its_two_sides_add_up(normal, height_mm
 def test_other_names_are_a_programming_error():
     with pytest.raises(ValueError, match="Expected masks named"):
         measure({"Sac": Mask.empty(FINE)})
+
+
+def test_a_surface_in_pieces_encloses_them_all():
+    balls = shapes.ellipsoid(FINE, 3, (-9, -9, -9)) | shapes.ellipsoid(FINE, 2, (9, 9, 9))
+    assert Surface.of(balls).volume_mm3() == pytest.approx(balls.volume_mm3, rel=0.005)

@@ -41,7 +41,7 @@ def test_the_command_writes_verse_labels_named_segments_and_figures(ct, tmp_path
     assert [each.name for each in segments] == [*(each["level"] for each in vertebrae), "Sacrum"]
     assert 20 < vertebrae[1]["middle_height_mm"] < 35
     assert "3 vertebrae, L3 to L5" in capsys.readouterr().out
-    reopened = spine.open_result(tmp_path).measurements.vertebrae[1]
+    reopened = spine.open_result(str(tmp_path)).measurements.vertebrae[1]
     assert reopened.trabecular_hu == pytest.approx(vertebrae[1]["trabecular_hu"], abs=0.01)
 
 

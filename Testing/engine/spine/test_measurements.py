@@ -161,3 +161,11 @@ def test_measuring_again_redoes_only_the_vertebra_that_changed():
 def test_a_mask_that_is_no_level_is_refused():
     with pytest.raises(InputError, match="'L9' is not a level"):
         spine.measure({"L9": Mask.empty(GRID)})
+
+
+def test_height_loss_in_the_neck_is_told_but_gets_no_genant_grade():
+    result = spine.SpineResult.from_masks({"C7": vertebra((19, 23, 27))})
+    (found,) = result.measurements.vertebrae
+    assert (found.deformity, found.genant_grade, found.genant_range) == ("wedge", None, None)
+    assert "Height loss in C7" in result.headline()
+    assert result.tables()[0].rows[0][:2] == ["C7", "wedge"]

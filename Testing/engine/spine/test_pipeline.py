@@ -256,3 +256,12 @@ def test_progress_only_rises_and_can_cancel():
     with pytest.raises(Cancelled):
         spine.segment(spines.ct(SMALL), progress=progress)
     assert fractions == sorted(fractions)
+
+
+def test_no_whole_vertebra_has_a_speck_beside_it():
+    masks = result_of("validation/verse008").masks
+    assert [len(masks[f"L{number}"].parts()) for number in range(1, 6)] == [1] * 5
+
+
+def test_the_shipped_model_can_be_named():
+    assert spine.segment(spines.ct(SMALL), models=["shipped"]).masks == result_of(SMALL).masks

@@ -1,13 +1,13 @@
 """The plane that parts a sac from its artery: finding it, and cutting along it."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, special
 
-from neurospine.aneurysm.geometry.voxels import chosen, distances_mm, near, parts_meeting, positions, touching
+from neurospine.aneurysm.geometry.voxels import chosen, distances_mm, near, parts_meeting, touching
 from neurospine.errors import InputError
 from neurospine.images import Grid, Mask, Point, as_point
 from neurospine.images.grid import Floats
@@ -54,26 +54,34 @@ class Neck:
 
     def bounds(self, sac: Mask) -> bool:
         """Whether no voxel lies wholly below the plane."""
-        return bool(self.heights_mm(positions(sac)).min() > -self.voxel_height_mm(sac.grid))
+        return bool(self.heights_mm(sac.points_ras).min() > -self.voxel_height_mm(sac.grid))
 
     def above(self, mask: Mask) -> Mask:
-        return chosen(mask, self.heights_mm(positions(mask)) > 0)
+        return chosen(mask, self.heights_mm(mask.points_ras) > 0)
 
 
-def contact_disc(sac: Mask, vessel: Mask) -> tuple[Mask, Neck, float] | None:
-    """The sac's largest contact with the vessel, and the plane and radius of a disc like it."""
+class Disc(NamedTuple):
+    """Where a sac meets the vessel, and the plane and radius of a disc like that."""
+
+    contact: Mask
+    plane: Neck
+    radius_mm: float
+
+
+def contact_disc(sac: Mask, vessel: Mask) -> Disc | None:
+    """The largest contact, if there is any."""
     contacts = touching(sac, vessel)
     if not contacts:
         return None
     contact = contacts.parts()[0]
-    points, beyond = positions(contact), positions(touching(vessel, contact))
+    points, beyond = contact.points_ras, touching(vessel, contact).points_ras
     both = np.vstack([points, beyond])
     centre, radius_mm = both.mean(0), float(np.sqrt(2 * both.var(0).sum()))
     normal = np.linalg.eigh(np.cov(both.T))[1][:, 0]
     inwards = points.mean(0) - beyond.mean(0)
     if radius_mm < 2 * max(sac.grid.spacing) and inwards.any():  # So few voxels are hardly flat.
         normal = inwards
-    return contact, Neck.through(centre, normal if normal @ inwards >= 0 else -normal), radius_mm
+    return Disc(contact, Neck.through(centre, normal if normal @ inwards >= 0 else -normal), radius_mm)
 
 
 def fit_neck(sac: Mask, vessel: Mask, sac_log_odds: Floats | None = None) -> Neck | None:
@@ -90,7 +98,7 @@ def fit_neck(sac: Mask, vessel: Mask, sac_log_odds: Floats | None = None) -> Nec
         costs = 1.0 - 2 * sac.within(lumen.box)[lumen.voxels]
     else:
         costs = -sac_log_odds[lumen.box][lumen.voxels].clip(*_LOG_ODDS_LIMITS)
-    local = (positions(lumen) - start.origin_ras) @ start.axes.T
+    local = (lumen.points_ras - start.origin_ras) @ start.axes.T
     offset_mm, *slopes = _cheapest_cut(local, costs, radius_mm, _SOFTNESS_VOXELS * voxel_mm)
     return Neck.through(start.raised(offset_mm).origin_ras, np.array([*slopes, 1]) @ start.axes)
 
@@ -107,19 +115,19 @@ def cut_at(neck: Neck, sac: Mask, vessel: Mask) -> Mask:
 
 def move_neck(sac: Mask, vessel: Mask, old: Neck, new: Neck) -> Mask:
     """The sac once its neck has moved. Only voxels that the plane passes over change sides."""
-    points = positions(sac)
+    points = sac.points_ras
     plunge_mm = max(float((new.heights_mm(points) - old.heights_mm(points)).max()), 0)
     voxel_mm = max(sac.grid.spacing)
     width_mm = float(np.ptp(sac.grid.corners_ras(sac.box), axis=0).max())
     base = chosen(sac, old.heights_mm(points) < 2 * voxel_mm)
     swept = near(vessel, base, min(2 * _FLARE * plunge_mm + voxel_mm, width_mm))
-    points = positions(swept)
+    points = swept.points_ras
     depths_mm = -old.heights_mm(points)
     claimed = (depths_mm >= 0) & (distances_mm(points, base) <= _FLARE * depths_mm + voxel_mm)
     moved = parts_meeting(new.above(sac | chosen(swept, claimed)), sac)
     if not moved:
         raise InputError("The neck plane is past the dome, and leaves no sac. Move it back.")
-    if not touching(moved, (sac | vessel) - moved) or new.heights_mm(positions(moved)).min() > voxel_mm:
+    if not touching(moved, (sac | vessel) - moved) or new.heights_mm(moved.points_ras).min() > voxel_mm:
         raise InputError("The neck plane does not cross the sac or its artery. Move it back.")
     return moved
 

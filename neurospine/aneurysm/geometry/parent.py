@@ -3,7 +3,7 @@
 import numpy as np
 import SimpleITK as sitk
 
-from neurospine.aneurysm.geometry.voxels import parts_meeting, positions, touching
+from neurospine.aneurysm.geometry.voxels import around, parts_meeting, touching
 from neurospine.images import Mask
 from neurospine.images.boxes import overlap, widened
 from neurospine.images.grid import Floats
@@ -19,8 +19,7 @@ def parent_diameter_mm(sac: Mask, vessel: Mask, neck_ras: Floats, neck_radius_mm
     Each is that of the largest ball that fits there. It is None if too little artery is outlined.
     """
     grid = vessel.grid
-    box = overlap(vessel.box, grid.box_around(neck_ras, neck_radius_mm + _REACH_MM))
-    close = Mask.from_array(vessel.within(box), grid, box)
+    close = around(vessel, neck_ras, neck_radius_mm + _REACH_MM)
     artery = parts_meeting(close, touching(close, sac))
     if not artery:
         return None
@@ -46,4 +45,4 @@ def _inscribed_balls(artery: Mask, sac: Mask) -> tuple[Floats, Floats]:
     box = overlap(widened(artery.box, 1), artery.grid.box)  # The scan's edge is no wall.
     outside = artery.grid.cropped(box).image(~(artery.within(box) | sac.within(box)))
     distances = sitk.SignedMaurerDistanceMap(outside, squaredDistance=False, useImageSpacing=True)
-    return positions(artery), sitk.GetArrayFromImage(distances)[artery.within(box)].astype(float)
+    return artery.points_ras, sitk.GetArrayFromImage(distances)[artery.within(box)].astype(float)

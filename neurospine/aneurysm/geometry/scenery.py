@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from neurospine.aneurysm.geometry.neck import Neck
-from neurospine.aneurysm.geometry.surface import smooth_field
+from neurospine.aneurysm.geometry.surface import Field
 from neurospine.images import Grid, Mask, resample
+from neurospine.images.boxes import box_start, widened
 from neurospine.images.grid import Floats
 
 _DEPTH_STEPS = 96
@@ -20,12 +21,12 @@ _PLANE_OPACITY = 0.45
 
 def shaded(
     screen: Grid,
+    lumen: Field,
     layers: Sequence[tuple[Mask, Sequence[float]]],
     plane: tuple[Neck, float, Sequence[float]] | None,
 ) -> NDArray[np.uint8]:
-    """Coloured masks in the cube around a square slice, and a see-through disc with its radius."""
-    lumen = Mask.union([mask for mask, _ in layers], layers[0][0].grid)
-    field, field_grid = smooth_field(lumen)
+    """A lumen in the cube around a square slice, in its masks' colours, and a see-through disc."""
+    field, field_grid = lumen
     axes = screen.ijk_to_ras[:3, :3] / screen.spacing
     side_mm = screen.size[0] * screen.spacing[0]
     flat = screen.to_ras(np.moveaxis(np.indices(screen.shape), 0, -1))[0]
@@ -34,22 +35,12 @@ def shaded(
     points = flat[seen] + np.outer(depths_mm[seen], axes[:, 2])
     indices = field_grid.to_index(points).T
 
-    def slopes(order: int) -> NDArray[np.float32]:
-        blurred = ndimage.gaussian_filter(field, _SHADING_BLUR_VOXELS, np.eye(3, dtype=int)[order])
-        return ndimage.map_coordinates(blurred, indices, order=1)
-
-    normals = -np.column_stack([slopes(2), slopes(1), slopes(0)]) @ np.linalg.inv(
-        field_grid.ijk_to_ras[:3, :3]
-    )
+    slopes = np.gradient(ndimage.gaussian_filter(field, _SHADING_BLUR_VOXELS, truncate=3))
+    at_points = np.column_stack([ndimage.map_coordinates(slope, indices, order=1) for slope in slopes[::-1]])
+    normals = -at_points @ np.linalg.inv(field_grid.ijk_to_ras[:3, :3])
     lit = (normals @ axes @ _LIGHT / np.linalg.norm(normals, axis=1).clip(1e-6)).clip(0)
-    box = lumen.grid.box_of(field_grid) or lumen.box
-    shares = [
-        ndimage.map_coordinates(
-            ndimage.gaussian_filter(mask.within(box).astype(np.float32), 1), indices, order=1
-        )
-        for mask, _ in layers
-    ]
-    colours = np.array([rgb for _, rgb in layers])[np.argmax(shares, 0)]
+    nearness = [_shares(mask, points) for mask, _ in layers]
+    colours = np.array([rgb for _, rgb in layers])[np.argmax(nearness, 0)]
     pixels = np.zeros((*seen.shape, 3))
     haze = 1 - 0.5 * (depths_mm[seen] / side_mm).clip(0)
     pixels[seen] = colours * ((0.25 + 0.75 * lit) * haze)[:, None] + 0.25 * lit[:, None] ** 30
@@ -60,6 +51,15 @@ def shaded(
         in_front = (np.linalg.norm(offsets, axis=-1) < radius_mm) & (plane_depths_mm < depths_mm)
         pixels[in_front] += _PLANE_OPACITY * (np.array(rgb) - pixels[in_front])
     return (255 * pixels.clip(0, 1)).astype(np.uint8)
+
+
+def _shares(mask: Mask, points_ras: Floats) -> NDArray[np.float32]:
+    """How much of each point's surroundings the mask fills."""
+    box = widened(mask.box, 2)
+    blurred = ndimage.uniform_filter(mask.within(box).view(np.uint8) * np.uint8(255), 3)
+    return ndimage.map_coordinates(
+        blurred, (mask.grid.to_index(points_ras) - box_start(box)).T, np.float32, 1
+    )
 
 
 def _depths_mm(screen: Grid, field: NDArray[np.float32], field_grid: Grid, side_mm: float) -> Floats:

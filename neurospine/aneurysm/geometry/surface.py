@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from neurospine.aneurysm.geometry.neck import Neck
-from neurospine.images import Grid, Mask, Point, as_point
+from neurospine.images import Ends, Grid, Mask, as_point
 from neurospine.images.boxes import widened
 from neurospine.images.grid import LPS_TO_RAS, Floats
 
-Ends = tuple[Point, Point]
+Field = tuple[NDArray[np.float32], Grid]
 
 _SMOOTHING_VOXELS = 1.05
 _MARGIN_VOXELS = 3
@@ -22,7 +22,7 @@ _CHORD_DIRECTIONS = 90
 _STL_TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
 
 
-def smooth_field(mask: Mask) -> tuple[NDArray[np.float32], Grid]:
+def smooth_field(mask: Mask) -> Field:
     """A field that is above one half at exactly the mask's voxels, and crosses it without steps."""
     box = widened(mask.box, _MARGIN_VOXELS)
     inside = mask.within(box)
@@ -95,6 +95,15 @@ class Surface:
     @classmethod
     def of(cls, mask: Mask) -> Self:
         """The closed marching-cubes surface of a mask that is not empty. It encloses the mask's volume."""
+        pieces = [cls._of_piece(piece) for piece in mask.parts()]  # The space between them costs nothing.
+        starts = np.cumsum([0, *(len(piece.points) for piece in pieces[:-1])])
+        return cls(
+            np.concatenate([piece.points for piece in pieces]),
+            np.concatenate([piece.triangles + start for piece, start in zip(pieces, starts, strict=True)]),
+        )
+
+    @classmethod
+    def _of_piece(cls, mask: Mask) -> Self:
         from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
         from vtkmodules.vtkCommonDataModel import vtkImageData
         from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D

@@ -10,16 +10,17 @@ from neurospine.images.boxes import box_start, overlap, widened
 from neurospine.images.grid import Floats
 
 
-def positions(mask: Mask) -> Floats:
-    """The centres of the voxels, in the array's order."""
-    return mask.grid.to_ras(np.argwhere(mask.voxels) + box_start(mask.box))
-
-
 def chosen(mask: Mask, keep: NDArray[np.bool_]) -> Mask:
-    """The voxels for which `keep`, in the order of `positions`, is true."""
+    """The voxels for which `keep`, in the order of `points_ras`, is true."""
     voxels = mask.voxels.copy()
     voxels[mask.voxels] = keep
     return Mask.from_array(voxels, mask.grid, mask.box)
+
+
+def around(mask: Mask, point_ras: ArrayLike, reach_mm: float) -> Mask:
+    """The voxels in a box about a point."""
+    box = overlap(mask.box, mask.grid.box_around(point_ras, reach_mm))
+    return Mask.from_array(mask.within(box), mask.grid, box)
 
 
 def touching(mask: Mask, other: Mask) -> Mask:
@@ -32,12 +33,12 @@ def near(mask: Mask, other: Mask, reach_mm: float) -> Mask:
     """The voxels of `mask` within reach of those of `other`."""
     box = overlap(mask.box, widened(other.box, np.ceil(reach_mm / mask.grid.voxel_mm)))
     close = Mask.from_array(mask.within(box), mask.grid, box)
-    return chosen(close, distances_mm(positions(close), other, reach_mm) <= reach_mm)
+    return chosen(close, distances_mm(close.points_ras, other, reach_mm) <= reach_mm)
 
 
 def distances_mm(points_ras: Floats, mask: Mask, limit_mm: float = np.inf) -> Floats:
     """From each point to the nearest voxel of a mask; infinite beyond the limit."""
-    return KDTree(positions(mask)).query(points_ras, distance_upper_bound=limit_mm + 1e-6)[0]
+    return KDTree(mask.points_ras).query(points_ras, distance_upper_bound=limit_mm + 1e-6)[0]
 
 
 def nearest_part(mask: Mask, point_ras: ArrayLike, reach_mm: float) -> Mask:

@@ -3,19 +3,18 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage, special
+from scipy import ndimage
 
-from neurospine.aneurysm.geometry.neck import Neck, contact_disc, cut_at, fit_neck, move_neck
-from neurospine.aneurysm.geometry.voxels import nearest_part, on_edge, parts_meeting, positions, touching
+from neurospine.aneurysm.geometry.neck import Neck, contact_disc, cut_at, move_neck
+from neurospine.aneurysm.geometry.voxels import nearest_part, on_edge, parts_meeting, touching
 from neurospine.aneurysm.inputs import Levels
-from neurospine.aneurysm.outlining import artery
+from neurospine.aneurysm.outlining.artery import base_and_neck
 from neurospine.aneurysm.outlining.clicks import off_vessel
 from neurospine.aneurysm.outlining.search import Sighting, first_views, sightings
 from neurospine.aneurysm.outlining.views import Viewer, lumen_of
-from neurospine.images import Grid, Mask, Point, format_point, resample
+from neurospine.images import Grid, Mask, Point, format_point
 from neurospine.images.grid import Floats
 
-_NECK_VIEW_VOXELS = 48
 _MIN_SHARE_OUTSIDE_ARTERY, _MAX_SHARE_OF_A_BEND = 0.22, 0.7
 _SURE_CHANCE = 0.86
 _SECOND_OPENING_SHARE, _OPENING_SHARE_OF_BORDER = 0.5, 0.08
@@ -40,7 +39,7 @@ def outline(viewer: Viewer, click_ras: Point, levels: Levels) -> Outline:
     healthy, notes = None, [f"No aneurysm was found at {format_point(click_ras)}."]
     for view in first_views(viewer, click_ras, levels):
         for sighting in sightings(viewer, view, click_ras, levels):
-            found = _cut(sighting, grid)
+            found = cut(sighting, grid)
             if _is_cut_off_vessel(found):
                 notes.append(
                     f"The lumen at {format_point(click_ras)} runs out of the scan, so a sac could be missed."
@@ -84,7 +83,7 @@ def _is_cut_off_vessel(found: Outline) -> bool:
         return False
     disc = contact_disc(sac, found.lumen - sac)
     depth_mm = ndimage.distance_transform_edt(np.pad(sac.voxels, 1), sac.grid.voxel_mm).max()
-    return not disc or bool(depth_mm < _MIN_CUT_SAC_WIDENING * disc[2])
+    return not disc or bool(depth_mm < _MIN_CUT_SAC_WIDENING * disc.radius_mm)
 
 
 def _slack_mm(grid: Grid) -> float:
@@ -92,39 +91,19 @@ def _slack_mm(grid: Grid) -> float:
     return max(_MIN_WALL_SLACK_MM, 1.8 * max(grid.spacing))
 
 
-def _cut(sighting: Sighting, grid: Grid) -> Outline:
+def cut(sighting: Sighting, grid: Grid) -> Outline:
+    """What was seen, on the scan's grid, with the sac parted from the artery at its neck."""
     close, views = sighting.close, [sighting.wide, sighting.close]
     lumen = lumen_of(views, grid)
     # The sac is widened into the background, so that the lumen alone decides where its wall is.
     elsewhere = (close.lumen - sighting.sac).within(close.grid.box)
     widened = ndimage.maximum_filter(sighting.sac.within(close.grid.box), 3) & ~elsewhere
     sac = Mask.from_probability(widened.astype(np.float32), close.grid, grid) & lumen
-    base, neck = _base_and_neck(sighting)
+    base, neck = base_and_neck(sighting)
     if sac and neck:
         sac |= base.onto(grid) & lumen
         sac = cut_at(neck, sac, lumen - sac)
     return Outline(sac, parts_meeting(lumen, sac), neck, sighting.wide.notes)
-
-
-def _base_and_neck(sighting: Sighting) -> tuple[Mask, Neck | None]:
-    """The sac around its neck, once the course of the artery is weighed in, and the plane under it."""
-    close = sighting.close
-    if not (disc := contact_disc(sighting.sac, close.lumen - sighting.sac)):
-        return sighting.sac, None
-    _, plane, radius_mm = disc
-    reach_mm = radius_mm + artery.REACH_MM + 1
-    grid = Grid.around(plane.origin_ras, 2 * reach_mm / _NECK_VIEW_VOXELS, reach_mm)
-    own = sighting.sac.onto(grid)
-    lumen = parts_meeting(lumen_of([sighting.wide, close], grid), own)
-    if not lumen:
-        return sighting.sac, plane
-    chance = resample(close.grid.image(close.sac_chance), grid)[lumen.box][lumen.voxels]
-    log_odds = np.full(grid.shape, -np.inf)
-    log_odds[lumen.box][lumen.voxels] = artery.weighed_against_artery(
-        lumen, special.logit(chance.clip(1e-3, 1 - 1e-3)), np.array(plane.origin_ras), radius_mm
-    )
-    base = parts_meeting(Mask.from_array(log_odds > 0, grid), own)
-    return base, fit_neck(base, lumen - base, log_odds) or plane
 
 
 def _holding(click_ras: Point, found: Outline) -> Outline | None:
@@ -160,7 +139,7 @@ def _holding(click_ras: Point, found: Outline) -> Outline | None:
 
 def _bridge(sac: Mask, voxel: Floats) -> Mask:
     """The smallest box of voxels that joins one voxel to the sac."""
-    points = positions(sac)
+    points = sac.points_ras
     click_ras = sac.grid.to_ras(voxel)
     box = sac.grid.box_around([click_ras, points[np.linalg.norm(points - click_ras, axis=1).argmin()]])
     return Mask(sac.grid, box, np.ones(sac.grid.cropped(box).shape, bool))

@@ -7,11 +7,17 @@ import numpy as np
 from scipy import ndimage
 
 from neurospine.aneurysm.geometry.neck import contact_disc
-from neurospine.aneurysm.geometry.voxels import nearest_part, on_edge, parts_meeting, positions, touching
+from neurospine.aneurysm.geometry.voxels import (
+    around,
+    nearest_part,
+    on_edge,
+    parts_meeting,
+    touching,
+)
 from neurospine.aneurysm.inputs import GLANCE_VOXELS, VIEW_VOXELS, Levels
 from neurospine.aneurysm.outlining.views import View, Viewer
 from neurospine.images import Mask, Point, as_point
-from neurospine.images.boxes import box_start, overlap
+from neurospine.images.boxes import box_start
 
 SEARCH_SIDES_MM = 22, 11, 48
 ZOOM = 2.4
@@ -88,15 +94,14 @@ def _neck_and_beyond(sac: Mask, vessel: Mask) -> tuple[Point, Point]:
     if not (disc := contact_disc(sac, vessel)):
         return sac.centre_ras, sac.centre_ras
     contact, neck, radius_mm = disc
-    box = overlap(vessel.box, vessel.grid.box_around(neck.origin_ras, radius_mm + _BEYOND_MM))
-    close = Mask.from_array(vessel.within(box), vessel.grid, box)
+    close = around(vessel, neck.origin_ras, radius_mm + _BEYOND_MM)
     beyond = parts_meeting(close, touching(close, contact))
     return neck.origin_ras, _core_ras(beyond, _DEEPEST_SHARE) if beyond else neck.origin_ras
 
 
 def _width_mm(sac: Mask) -> float:
     """The width of a ball with the sac's spread along its longest axis: steadier than its extent."""
-    spread_mm2 = np.linalg.eigvalsh(np.cov(positions(sac).T, bias=True))[-1]
+    spread_mm2 = np.linalg.eigvalsh(np.cov(sac.points_ras.T, bias=True))[-1]
     return float(np.sqrt(20 * spread_mm2) + sac.grid.spacing[0])
 
 

@@ -17,7 +17,7 @@ from neurospine.brain.result import BrainResult
 from neurospine.classic.seeded import AUTOMATIC, Method, Seeds, find_method, outline
 from neurospine.classic.seeded.interface import REACH_MM, check_bounded
 from neurospine.classic.seeded.methods import is_automatic
-from neurospine.classic.seeded.seeds import Marks, points_of, touching
+from neurospine.classic.seeded.seeds import Marks, touching
 from neurospine.errors import InputError
 from neurospine.images import Grid, Mask, format_point
 from neurospine.progress import Progress, silent
@@ -150,7 +150,7 @@ class Corrector:
 
     def _brain_holding(self, seeds: Mask) -> Mask:
         """The brain, unless the seeds say that it was drawn too small. Then, all that is not blank."""
-        if self.brain and self.brain.contains(points_of(seeds)[seeds.count // 2]):
+        if self.brain and self.brain.contains(seeds.points_ras[seeds.count // 2]):
             return self.brain
         return Mask.from_image(next(iter(self._scans().values())))
 
@@ -158,7 +158,7 @@ class Corrector:
         """What changes sides with the inside seeds. The tissue around them stands in for outside seeds."""
         free = self.masks[region]
         if adding:
-            around = self.grid.cropped(box := self.grid.box_around(points_of(seeds.inside), margin_mm))
+            around = self.grid.cropped(box := self.grid.box_around(seeds.inside.points_ras, margin_mm))
             tissue = self._brain_holding(seeds.inside).onto(around).within(around.box)
             free = Mask.from_array(tissue, self.grid, box) - free
         return outline(

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from neurospine.classic.seeded.methods import AUTOMATIC, Method, choose_method
 from neurospine.classic.seeded.patch import Patch, Values
-from neurospine.classic.seeded.seeds import Marks, Seeds, points_of, touching
+from neurospine.classic.seeded.seeds import Marks, Seeds, touching
 from neurospine.errors import InputError
 from neurospine.images import Box, Grid, Mask, format_point
 from neurospine.images.boxes import enclosing, is_empty
@@ -68,7 +68,7 @@ def outline(
 
 def check_bounded(lesion: Mask, click: Mask) -> None:
     """Refuse what has run on in all directions from a click, as healthy tissue does."""
-    if _cut_sides(lesion, lesion.grid.box_around(points_of(click), REACH_MM - _RIM_MM)) >= _BOUNDLESS_SIDES:
+    if _cut_sides(lesion, lesion.grid.box_around(click.points_ras, REACH_MM - _RIM_MM)) >= _BOUNDLESS_SIDES:
         raise InputError(
             f"No lesion with an edge was found at {format_point(click.centre_ras)}. "
             "Click in the middle of one, or mark it with strokes."
@@ -100,8 +100,8 @@ def _boxes(grid: Grid, seeds: Seeds, box_ras: ArrayLike | None, reach_mm: float 
         if not seeds.inside:
             raise InputError("Say where the lesion is: give a seed inside it, or a box around it.")
         if reach_mm is not None:
-            return [grid.box_around(points_of(seeds.inside), reach_mm)]
-        near = (grid.box_around(points_of(seeds.inside), times * REACH_MM) for times in (1, 2))
+            return [grid.box_around(seeds.inside.points_ras, reach_mm)]
+        near = (grid.box_around(seeds.inside.points_ras, times * REACH_MM) for times in (1, 2))
         return [enclosing([box, seeds.outside.box]) for box in near]
     corners = np.asarray(box_ras, float).ravel()
     if corners.size != 6 or not np.isfinite(corners).all():

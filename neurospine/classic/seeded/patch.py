@@ -10,7 +10,7 @@ import SimpleITK as sitk
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from neurospine.classic.seeded.seeds import MIN_STROKE_VOXELS, Seeds, points_of, voxels_at
+from neurospine.classic.seeded.seeds import MIN_STROKE_VOXELS, Seeds, voxels_at
 from neurospine.errors import InputError
 from neurospine.images import Grid, Mask, resample
 from neurospine.parallel import in_threads
@@ -39,7 +39,7 @@ def working_grid(region: Grid) -> Grid:
 
 def on_patch(seeds: Mask, grid: Grid) -> Voxels:
     """The voxels that hold a seed. Resampling would lose thin strokes on a coarser grid."""
-    return voxels_at(points_of(seeds), grid).within(grid.box)
+    return voxels_at(seeds.points_ras, grid).within(grid.box)
 
 
 def covariance(rows: Values) -> NDArray[np.float64]:

@@ -29,11 +29,6 @@ def stroke(corners_ras: ArrayLike) -> Floats:
     return np.concatenate([*legs, corners[-1:]])
 
 
-def points_of(mask: Mask) -> Floats:
-    """The RAS positions of a mask's voxels."""
-    return mask.grid.cropped(mask.box).to_ras(np.argwhere(mask.voxels))
-
-
 def voxels_at(points_ras: Floats, grid: Grid) -> Mask:
     """The voxels that hold any of the points."""
     indices = np.floor(grid.to_index(points_ras) + 0.5).astype(int)
@@ -74,7 +69,7 @@ class Seeds:
 
 
 def _checked(marks: Marks, grid: Grid, kind: str) -> Mask:
-    points = points_of(marks) if isinstance(marks, Mask) else np.asarray(marks, float)
+    points = marks.points_ras if isinstance(marks, Mask) else np.asarray(marks, float)
     if (points.size and points.shape[-1:] != (3,)) or not np.isfinite(points).all():
         raise InputError(f"The {kind} seeds are not points. Give R, A and S in millimetres for each.")
     points = points.reshape(-1, 3)

@@ -5,6 +5,7 @@ and measures its diameters, neck, volume and shape. Also writes STL surfaces.
 
 examples:
   neurospine aneurysm angiogram.nii.gz --seed=-12.5,31,8 -o result
+  neurospine aneurysm angiogram.nii.gz --seed "L 12.5, A 31, S 8" -o result
   neurospine aneurysm dicom-folder --seed=-12.5,31,8 --seed=20,28.5,11 -o result --dicom
 """
 
@@ -13,7 +14,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from neurospine.cli.task import add_network_options, add_result_options, run_task
-from neurospine.points import parse_points, read_points
+from neurospine.points import is_point_list, parse_points, read_points
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,8 +25,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="R,A,S",
         action="append",
         required=True,
-        help="a point inside a sac, in Slicer's RAS millimetres, or a point list that Slicer saved "
-        "(.mrk.json); repeat it for each aneurysm",
+        help="a point inside a sac, in RAS millimetres or as Slicer's data probe shows it, or a point list "
+        "that Slicer saved (.mrk.json, .fcsv); repeat it for each aneurysm",
     )
     # Before Python 3.14, argparse takes "-12.5,31,8" for an option.
     parser._negative_number_matcher = re.compile(r"-\.?\d")
@@ -39,7 +40,7 @@ def run(arguments: Namespace) -> int:
     seeds = [
         seed
         for text in arguments.seeds
-        for seed in (read_points(Path(text)) if text.lower().endswith(".json") else parse_points(text))
+        for seed in (read_points(Path(text)) if is_point_list(Path(text)) else parse_points(text))
     ]
     options = {"device": arguments.device, "models": arguments.models}
     return run_task(

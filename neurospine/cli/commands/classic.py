@@ -20,7 +20,7 @@ from typing import Any
 
 from neurospine.cli.task import add_result_options, run_task
 from neurospine.errors import InputError
-from neurospine.points import parse_points, read_points
+from neurospine.points import is_point_list, parse_points, read_points
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -66,13 +66,14 @@ def run(arguments: Namespace) -> int:
 
 
 def _points(text: str) -> Any:
-    from neurospine.classic.seeded.seeds import points_of, stroke
+    from neurospine.classic.seeded.seeds import stroke
     from neurospine.images import Mask, open_scan
+    from neurospine.images.read import is_image_file
 
-    if not any(map(str.isalpha, text.lower().replace("e", ""))):
-        return stroke(parse_points(text))
     path = Path(text)
-    if path.suffix.lower() == ".json":
+    if not (is_point_list(path) or is_image_file(path)):
+        return stroke(parse_points(text))
+    if is_point_list(path):
         points: Any = read_points(path)
     else:
         painted = open_scan(path, "The seeds", allow_slice=True)
@@ -82,7 +83,7 @@ def _points(text: str) -> Any:
             raise InputError(
                 f"{path} has several values. Give an image with one kind of seed, and 0 elsewhere."
             )
-        points = points_of(Mask.from_image(painted.image))
+        points = Mask.from_image(painted.image).points_ras
     if not len(points):
         raise InputError(f"{path} holds no seeds. Place some, and save it again.")
     return points

@@ -6,12 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from neurospine.images import Grid, Mask, Point, as_point
+from neurospine.images import Ends, Grid, Mask, Point, as_point
 from neurospine.images.boxes import box_start
 from neurospine.images.grid import Floats
 from neurospine.spine.geometry.memory import remembered
-
-Ends = tuple[Point, Point]
 
 _SEARCH_MM, _BODY_SCALE_MM = 2.0, (3.0, 6.0, 6.0)
 _PIXEL_MM, _REACH_MM, _SLAB_MM = 0.4, 44, (-2.0, 0.0, 2.0)
@@ -160,16 +158,15 @@ def _body_section(mask: Mask, centre_ras: Floats, plane: Floats) -> NDArray[np.f
 
 def _endplate_normal(mask: Mask, centre_ras: Floats) -> Floats:
     """Roughly: a core drilled through the body is turned until its ends are square."""
-    offsets = mask.grid.to_ras(np.argwhere(mask.voxels) + box_start(mask.box)) - centre_ras
     radius_mm, upwards = _CORE_SIZES * mask.volume_mm3 ** (1 / 3), np.array([0, 0, 1.0])
-    offsets = offsets[np.linalg.norm(offsets, axis=1) < 3 * radius_mm]
+    offsets = (mask.points_ras - centre_ras).T
+    offsets = offsets.compress((offsets**2).sum(0) < (3 * radius_mm) ** 2, axis=1)
     for _ in range(3):
         right = _unit(np.cross((0, 1, 0), upwards))
         across = np.array([right, np.cross(upwards, right)])
-        core = offsets[np.linalg.norm(offsets @ across.T, axis=1) < radius_mm]
-        slopes = np.linalg.lstsq(
-            np.column_stack([core @ across.T, np.ones(len(core))]), core @ upwards, None
-        )[0]
+        core = offsets.compress(((across @ offsets) ** 2).sum(0) < radius_mm**2, axis=1)
+        terms = np.vstack([across @ core, np.ones(core.shape[1])])
+        slopes = np.linalg.lstsq(terms @ terms.T, terms @ (upwards @ core), None)[0]
         upwards = _unit(upwards - slopes[:2].clip(-0.4, 0.4) @ across)
     return upwards
 

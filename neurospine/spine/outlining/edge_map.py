@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from neurospine.errors import InputError
 from neurospine.images import Grid
 from neurospine.networks import SIDE_MULTIPLE, Model, Runner, nested_probabilities
+from neurospine.networks.choice import SHIPPED
 from neurospine.spine.inputs import SURVEY_SPACING_MM, Calibration, edge_input
 
 EDGE_MODEL = "ct-edges"
@@ -17,11 +18,13 @@ EDGE_MODEL = "ct-edges"
 
 def split_off_edge_model(folders: Iterable[str | PathLike[str]]) -> tuple[Model | None, list[Path]]:
     """The edge model if one was given, and the other folders."""
-    models = [Model.open(Path(folder)) for folder in folders]
+    folders = [folders] if isinstance(folders, str | PathLike) else list(folders)
+    models = [Model.open(Path(folder)) for folder in folders if str(folder) != SHIPPED]
     edge_models = [model for model in models if model.name == EDGE_MODEL]
     if len(edge_models) > 1 or any((m.inputs, m.outputs) != (("ct",), ("edge",)) for m in edge_models):
         raise InputError(f"Give one {EDGE_MODEL} model, as `neurospine train {EDGE_MODEL}` writes it.")
-    return next(iter(edge_models), None), [model.folder for model in models if model.name != EDGE_MODEL]
+    others = [model.folder for model in models if model.name != EDGE_MODEL]
+    return next(iter(edge_models), None), others + [Path(SHIPPED)] * (len(models) < len(folders))
 
 
 def edge_map(

@@ -6,8 +6,6 @@ import statistics
 import numpy as np
 
 from neurospine.images import Mask
-from neurospine.images.boxes import box_start
-from neurospine.images.grid import Floats
 from neurospine.spine.levels import C1, C2, L1, L5, L6, SACRUM_NAME, Numbering, name_of
 from neurospine.spine.outlining.bones import Bone, Column, voted_first_level
 
@@ -69,17 +67,17 @@ def _top_landmark(bones: list[Bone]) -> tuple[int, int] | None:
 
 def _is_atlas(mask: Mask, below: Mask) -> bool:
     """The atlas has no body: its bulk lies out to the sides."""
-    return bool(_points_ras(mask)[:, 0].std() > _ATLAS_WIDER * _points_ras(below)[:, 0].std())
+    return bool(mask.points_ras[:, 0].std() > _ATLAS_WIDER * below.points_ras[:, 0].std())
 
 
 def _is_axis(mask: Mask, below: Mask) -> bool:
     """With its dens, the axis is far taller than the vertebra below."""
-    return bool(np.ptp(_points_ras(mask)[:, 2]) > _AXIS_TALLER * np.ptp(_points_ras(below)[:, 2]))
+    return bool(np.ptp(mask.points_ras[:, 2]) > _AXIS_TALLER * np.ptp(below.points_ras[:, 2]))
 
 
 def _dens_within(atlas: Mask, axis: Mask) -> Mask:
     """The part of `atlas` that is really the dens, which rises through it and so can vote with it."""
-    ring, body = _points_ras(atlas), _points_ras(axis)
+    ring, body = atlas.points_ras, axis.points_ras
     midline, middle = body[:, 0].mean(), body[:, 1].mean()
     front = body[(np.abs(body[:, 0] - midline) < _DENS_RADIUS_MM) & (body[:, 1] > middle)]
     arch = ring[(np.abs(ring[:, 0] - midline) < _DENS_RADIUS_MM) & (ring[:, 1] > middle)]
@@ -92,7 +90,3 @@ def _dens_within(atlas: Mask, axis: Mask) -> Mask:
     voxels = np.zeros_like(atlas.voxels)
     voxels[atlas.voxels] = np.linalg.norm(np.cross(ring - base, upwards), axis=1) < _DENS_RADIUS_MM
     return Mask.from_array(voxels, atlas.grid, atlas.box)
-
-
-def _points_ras(mask: Mask) -> Floats:
-    return mask.grid.to_ras(np.argwhere(mask.voxels) + box_start(mask.box))

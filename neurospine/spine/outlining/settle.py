@@ -18,6 +18,7 @@ _DOUBTFUL_LOGIT = 8.0
 _PRIOR_WEIGHT, _SMOOTHING = 5.0, 0.3
 """The network has already seen these intensities, so it weighs far more than they do."""
 _MIN_DOUBTFUL_VOXELS = 50
+_MAX_SPECK_MM3 = 50
 
 
 def outline(
@@ -56,11 +57,19 @@ def outline(
         )
         return Mask.from_array(own & (labelling.labels == 1), grid, box)
 
+    settled = in_threads(lambda territory: _without_specks(carried(territory)), territories)
     outlined, above = {}, Mask.empty(grid)
-    for name, mask in zip(bones, in_threads(carried, territories), strict=True):
+    for name, mask in zip(bones, settled, strict=True):
         if mask := mask - above:  # Where two territories tie.
             outlined[name] = above = mask
     return outlined
+
+
+def _without_specks(bone: Mask) -> Mask:
+    pieces = bone.parts()
+    return Mask.union(
+        pieces[:1] + [each for each in pieces[1:] if each.volume_mm3 > _MAX_SPECK_MM3], bone.grid
+    )
 
 
 def _territories(bones: Mapping[str, Mask], grid: Grid) -> list[Mask]:

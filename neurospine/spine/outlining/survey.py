@@ -76,7 +76,7 @@ def survey(
     progress: Progress = silent,
 ) -> Survey:
     """Look closely at the spine, in slabs that follow its curves."""
-    points = column.grid.to_ras(np.argwhere(column.voxels) + box_start(column.box))
+    points = column.points_ras
     grid = Grid.around(points, inputs.SURVEY_SPACING_MM, _MARGIN_MM)
     bone = np.full(grid.shape, -CERTAIN_LOGIT, np.float32)
     in_scan = grid.box_around(Grid.of(image).corners_ras())
