@@ -59,6 +59,8 @@ def segment(
     edge_model, folders = split_off_edge_model(models)
     chosen = choose_models(MODELS, folders) if prior else []
     scan = open_scan(image, "CT", allow_slice=not prior).cleaned()
+    if scan.modality not in ("", "CT"):
+        raise InputError(f"The series {scan.path} is {scan.modality}, not CT. Give a CT of the spine.")
     calibration, box = Calibration.of(scan.voxels), box_in(scan.grid, box_ras)
     runner, edges = None, None
     if prior or edge_model:

@@ -18,6 +18,7 @@ from neurospine.spine.inputs import Calibration
 from neurospine.spine.pipeline import vertebrae
 from Testing import spines
 from Testing.data import data_path
+from Testing.dicom import write_series
 from Testing.shapes import centred_grid, dice, ellipsoid
 
 SMALL = "train/verse006"
@@ -265,3 +266,9 @@ def test_no_whole_vertebra_has_a_speck_beside_it():
 
 def test_the_shipped_model_can_be_named():
     assert spine.segment(spines.ct(SMALL), models=["shipped"]).masks == result_of(SMALL).masks
+
+
+def test_an_mri_is_refused(tmp_path):
+    write_series(ellipsoid(centred_grid(30), 9).image(), tmp_path, modality="MR")
+    with pytest.raises(InputError, match="is MR, not CT"):
+        spine.segment(tmp_path)

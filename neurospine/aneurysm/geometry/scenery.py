@@ -12,7 +12,7 @@ from neurospine.images import Grid, Mask, resample
 from neurospine.images.boxes import box_start, widened
 from neurospine.images.grid import Floats
 
-_DEPTH_STEPS = 96
+_RAYS, _DEPTH_STEPS = 128, 96
 _SHADING_BLUR_VOXELS = 1.2
 _LIGHT = np.array([-0.35, -0.45, -0.82])
 """Towards the lamp, as (right, down, away)."""
@@ -65,12 +65,14 @@ def _shares(mask: Mask, points_ras: Floats) -> NDArray[np.float32]:
 def _depths_mm(screen: Grid, field: NDArray[np.float32], field_grid: Grid, side_mm: float) -> Floats:
     """How far behind the screen each ray first meets the surface; infinite if it never does."""
     step_mm = side_mm / _DEPTH_STEPS
-    to_ras = screen.ijk_to_ras.copy()
-    to_ras[:3, 2] *= step_mm / screen.spacing[2]
+    zoom = (screen.size[0] - 1) / (_RAYS - 1)
+    to_ras = screen.ijk_to_ras * (zoom, zoom, step_mm / screen.spacing[2], 1)
     to_ras[:3, 3] -= to_ras[:3, 2] * _DEPTH_STEPS / 2
-    values = resample(
-        field_grid.image(field), Grid.from_ijk_to_ras((_DEPTH_STEPS, *screen.shape[1:]), to_ras)
-    )
+    rays = resample(field_grid.image(field), Grid.from_ijk_to_ras((_DEPTH_STEPS, _RAYS, _RAYS), to_ras))
+    # Interpolating between fewer rays, as two matrix products, is several times quicker than casting all.
+    gaps = np.abs(np.arange(screen.size[0])[:, None] / zoom - np.arange(_RAYS))
+    spread = (1 - gaps).clip(0).astype(np.float32)
+    values = spread @ rays @ spread.T
     values[0] = 0
     first = (values > 0.5).argmax(0)[None]
     before, after = (np.take_along_axis(values, step, 0)[0] for step in (first - 1, first))
