@@ -53,6 +53,9 @@ class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
     start: Callable[..., Job]
     """Takes nodes and the options of the engine's `segment`, and ends in `submit`."""
 
+    modalities: ClassVar[Sequence[str]] = ()
+    """DICOM's codes for the scans that the task takes, if it does not take all."""
+
     segments_overlap: ClassVar[bool] = False
     """Whether painting one segment in the Segment Editor must leave the others as they are."""
 
@@ -105,6 +108,8 @@ class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
         `inputs` are the volume nodes by role, first the one whose grid the result has. `needs` are installed
         if missing. With `then`, that function takes the result instead, as to add it to one that is there.
         """
+        for volume in inputs.values():
+            sources.check_modality(volume, self.modalities)
         to_world = volumes.linear_to_world(next(iter(inputs.values())))
         call = background.needing(needs, partial(calls.without_scans, segment))
         add = then or partial(self.add_result, inputs=inputs, to_world=to_world)

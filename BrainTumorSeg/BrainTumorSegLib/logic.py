@@ -34,6 +34,7 @@ class BrainTumorSegLogic(ModuleLogic[brain.BrainResult]):
     task = brain.BrainResult.task
     models = brain.MODELS
     open_result = staticmethod(brain.open_result)
+    modalities = "MR", "OT"
     segments_overlap = True
 
     def __init__(self) -> None:

@@ -22,7 +22,8 @@ from NeuroSpineLib.worker.request import read_request
 
 
 def call_with_progress(call: Callable[..., Any], progress: Progress) -> Any:
-    return call(progress=progress) if "progress" in inspect.signature(call).parameters else call()
+    function = call.func if isinstance(call, partial) else call  # so that the call names a misspelt option
+    return call(progress=progress) if "progress" in inspect.signature(function).parameters else call()
 
 
 def _report(folder: Path, fraction: float, text: str) -> None:

@@ -36,6 +36,7 @@ class SpineHMRFLogic(ModuleLogic[spine.SpineResult]):
     task = spine.SpineResult.task
     models = spine.MODELS
     open_result = staticmethod(spine.open_result)
+    modalities = ("CT",)
 
     def start(self, volume: Any, *, box: Any = None, **options: Any) -> Job:
         """Segment a CT in the background. The options are those of `neurospine.spine.segment`.

@@ -127,6 +127,14 @@ def test_a_level_that_cannot_be_is_refused_and_nothing_changes(panel, segmentati
     assert names(segmentation) == LEVELS
 
 
+def test_an_mri_from_the_dicom_module_is_refused(panel, scan):
+    tree = slicer.mrmlScene.GetSubjectHierarchyNode()
+    attribute = slicer.vtkMRMLSubjectHierarchyConstants.GetDICOMSeriesModalityAttributeName()
+    tree.SetItemAttribute(tree.CreateItem(tree.GetSceneItemID(), scan), attribute, "MR")
+    apply(panel)
+    assert "is MR, not CT" in panel.job_bar.message.text
+
+
 def test_a_click_beside_the_spine_says_so_and_leaves_no_point(panel, segmentation):
     before = slicer.mrmlScene.GetNumberOfNodesByClass("vtkMRMLMarkupsFiducialNode")
     click(panel, (65, 40, 100))

@@ -14,7 +14,7 @@ from neurospine import InputError, brain
 from neurospine.images import Grid, Mask
 from NeuroSpineLib import background
 from NeuroSpineLib.scene import volumes
-from NeuroSpineLib.worker import packages
+from NeuroSpineLib.worker import JobError, packages
 from Testing import data
 from Testing.extension import jobs
 from Testing.extension.brain.steps import (
@@ -148,6 +148,8 @@ def test_the_console_explains_a_wrong_argument(panel, scan):
         panel.logic.segment(t1c="T1c")
     with pytest.raises(InputError, match="that BrainTumorSeg has made"):
         panel.logic.export(scan, "unused")
+    with pytest.raises(JobError, match="unexpected keyword argument 'thorow'"):
+        panel.logic.segment(t1c=scan, thorow=True)
 
 
 @pytest.mark.parametrize("how", ["Cancel", "close the scene"])
