@@ -1,35 +1,38 @@
 """Lesion-wise Dice as in BraTS 2023: every lesion counts the same, and so does every false one."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from neurospine.images import Mask
-from neurospine.images.boxes import box_start, box_stop, overlap, widened
+from neurospine.images.boxes import overlap, widened
 
 _DILATIONS = 3
+_ALL_NEIGHBOURS = np.ones((3, 3, 3))
 _MAX_IGNORED_MM3 = 50
 
 
 def lesion_wise_dice(result: Mask, reference: Mask) -> float | None:
-    """None where there is nothing to count: the reference has only specks, and the result nothing false."""
-    pieces = result.parts()
-    starts, stops = (
-        np.reshape([end(piece.box) for piece in pieces], (-1, 3)) for end in (box_start, box_stop)
-    )
-    matched: set[int] = set()
-    scores = []
-    for surroundings in _dilated(reference).parts():
-        near = ((starts < box_stop(surroundings.box)) & (stops > box_start(surroundings.box))).all(1)
-        touching = [index for index in np.flatnonzero(near).tolist() if pieces[index] & surroundings]
-        matched.update(touching)
-        lesion, found = (
-            reference & surroundings,
-            Mask.union([pieces[index] for index in touching], result.grid),
-        )
-        if lesion.volume_mm3 > _MAX_IGNORED_MM3:
-            scores.append(2 * (lesion & found).count / (lesion.count + found.count))
-    counted = len(scores) + len(pieces) - len(matched)
-    return sum(scores) / counted if counted else None
+    """For masks that are not empty. None if the reference has only specks, and the result nothing false."""
+    surroundings = _dilated(reference)
+    true, near = reference.within(surroundings.box), result.within(surroundings.box) & surroundings.voxels
+    numbered, lesion_count = ndimage.label(surroundings.voxels, _ALL_NEIGHBOURS)
+    tally = partial(np.bincount, minlength=lesion_count + 1)
+    true_counts, shared_counts = tally(numbered[true]), tally(numbered[true & near])
+    lesions = numbered[near].astype(np.int64)
+
+    numbered, piece_count = ndimage.label(result.voxels, _ALL_NEIGHBOURS)
+    pieces = numbered[result.voxels & surroundings.within(result.box)]
+    pairs = np.unique(lesions * (piece_count + 1) + pieces)
+    lesion_of_pair, piece_of_pair = np.divmod(pairs, piece_count + 1)
+    found_counts = tally(lesion_of_pair, np.bincount(numbered[result.voxels])[piece_of_pair])
+
+    scored = true_counts * reference.grid.voxel_volume_mm3 > _MAX_IGNORED_MM3
+    scores = 2 * shared_counts[scored] / (true_counts + found_counts)[scored]
+    counted = len(scores) + piece_count - len(np.unique(piece_of_pair))
+    return float(scores.sum() / counted) if counted else None
 
 
 def _dilated(mask: Mask) -> Mask:

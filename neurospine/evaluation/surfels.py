@@ -40,16 +40,17 @@ def _facets(dimensions: int) -> tuple[NDArray[np.int64], Floats]:
     for code in range(2 ** len(corners)):
         inside = {corner for bit, corner in enumerate(corners) if code >> bit & 1}
         for cluster in _clusters(min(inside, set(corners) - inside, key=len)):
-            cut = [
-                (corner, other)
-                for corner in sorted(cluster)
-                for other in _neighbours(corner)
-                if other not in cluster
-            ]
-            pieces = _triangles(_ring(cut)) if dimensions == 3 else np.mean(cut, axis=1)[None]
+            pieces = _around(tuple(sorted(cluster)))
             codes += [code] * len(pieces)
             facets.append(pieces)
     return np.array(codes), np.concatenate(facets)
+
+
+@functools.cache
+def _around(cluster: tuple[Corner, ...]) -> Floats:
+    """The facets that cut some joined corners off from the rest."""
+    cut = [(corner, other) for corner in cluster for other in _neighbours(corner) if other not in cluster]
+    return _triangles(_ring(cut)) if len(cluster[0]) == 3 else np.mean(cut, axis=1)[None]
 
 
 def _neighbours(corner: Corner) -> list[Corner]:
