@@ -101,10 +101,10 @@ def _from_result_folder(folder: Path, role: str) -> Labelling:
 def _from_label_map(source: ImageSource, role: str) -> Labelling:
     scan = open_scan(source, role, allow_slice=True)
     box = bounding_box(scan.voxels)
-    values = _whole_numbers(scan, np.nan_to_num(scan.voxels[box], posinf=0, neginf=0))
+    values = _whole_numbers(scan, scan.voxels[box])
     places = [
         (value, place)
-        for value, place in enumerate(ndimage.find_objects(values, values.max(initial=0) + 1), 1)
+        for value, place in enumerate(ndimage.find_objects(values, int(values.max()) + 1), 1)
         if place
     ]
     if len(places) > MAX_LABELS:
@@ -119,12 +119,17 @@ def _from_label_map(source: ImageSource, role: str) -> Labelling:
 
 
 def _whole_numbers(scan: Scan, voxels: np.ndarray) -> np.ndarray:
-    whole = voxels.dtype.kind in "iu" or np.abs(voxels - voxels.round()).max(initial=0) < 1e-3
-    if not whole or voxels.min(initial=0) < 0 or voxels.max(initial=0) > _MAX_LABEL_VALUE:
+    whole = voxels.dtype.kind in "iu"
+    if not whole:
+        exact = np.nan_to_num(voxels, posinf=0, neginf=0)
+        voxels = exact.round()
+        whole = np.abs(exact - voxels).max(initial=0) < 1e-3
+    highest = int(voxels.max(initial=0))
+    if not whole or voxels.min(initial=0) < 0 or highest > _MAX_LABEL_VALUE:
         raise InputError(
             f"{scan.name} is not a label map: its values are not 0, 1, 2 and so on. Give a segmentation."
         )
-    return voxels.round().astype(np.int32) if voxels.size else np.zeros((1, 1, 1), np.int32)
+    return voxels.astype(np.min_scalar_type(highest)) if voxels.size else np.zeros((1, 1, 1), np.uint8)
 
 
 def _as_stored_glioma(labelling: Labelling, path: Path) -> Labelling | None:

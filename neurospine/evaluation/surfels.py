@@ -12,15 +12,15 @@ Corner = tuple[int, ...]
 Edge = tuple[Corner, Corner]
 
 
-def surface_elements(voxels: NDArray[np.bool_], voxel_mm: Floats) -> tuple[Floats, Floats]:
-    """The elements' positions and areas, or in 2D their lengths. `voxels` has an empty rim."""
+def surface_elements(voxels: NDArray[np.bool_], voxel_mm: Floats) -> tuple[NDArray[np.intp], Floats]:
+    """The elements' (axis, element) indices, and their areas or, in 2D, lengths. `voxels` has an empty rim."""
     codes = voxels.view(np.uint8)
     for axis in range(voxels.ndim):
         along = np.moveaxis(codes, axis, 0)
         codes = np.moveaxis(along[:-1] | along[1:] * np.uint8(2 ** (2**axis)), 0, axis)
     areas = _areas(tuple(voxel_mm.tolist()))
     cells = np.flatnonzero((codes != 0) & (codes != len(areas) - 1))
-    return np.column_stack(np.unravel_index(cells, codes.shape)) * voxel_mm, areas[codes.ravel()[cells]]
+    return np.array(np.unravel_index(cells, codes.shape)), areas[codes.ravel()[cells]]
 
 
 @functools.lru_cache(maxsize=8)
