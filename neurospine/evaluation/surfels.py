@@ -13,7 +13,7 @@ Edge = tuple[Corner, Corner]
 
 
 def surface_elements(voxels: NDArray[np.bool_], voxel_mm: Floats) -> tuple[NDArray[np.intp], Floats]:
-    """The elements' (axis, element) indices, and their areas or, in 2D, lengths. `voxels` has an empty rim."""
+    """Indices as (axis, element), and areas or, in 2D, lengths. `voxels` has an empty rim."""
     codes = voxels.view(np.uint8)
     for axis in range(voxels.ndim):
         along = np.moveaxis(codes, axis, 0)
