@@ -1,6 +1,7 @@
 """From the located brain to the final regions, with the notes on how they came about."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from neurospine.brain.doubts import disagreement_notes
 from neurospine.brain.outliner import Outliner
@@ -24,8 +25,8 @@ def outline_regions(outliner: Outliner, pose: Pose, progress: Progress) -> tuple
     suspected = pose.turned_back(Mask.union([each.onto(coarse) for each in outliner.suspects], coarse))
     outlines = refine(outliner, between(progress, 0, 0.7))
     progress(0.7, "Looking for small foci")
-    foci = small_foci(outliner, outlines.masks)
     masks, notes = without_specks(reported(outlines.masks), suspected)
+    foci = small_foci(outliner, replace(next(iter(masks.values())), grid=outliner.reference))
     if foci and "WT" in masks and not masks["WT"]:
         # With no tumour beside it, such a spot is more often an active plaque or a vessel.
         spots = listed([reported(focus)["ET"] for focus in foci])
@@ -34,7 +35,7 @@ def outline_regions(outliner: Outliner, pose: Pose, progress: Progress) -> tuple
         )
     elif foci:
         masks, notes = without_specks(
-            reported(joined([outlines.masks, *foci], outlines.masks["WT"].grid)), suspected
+            reported(joined([outlines.masks, *foci], outliner.reference)), suspected
         )
     if any(masks.values()):
         first_outlines = {name: outlines.masks[name] for name in regions}

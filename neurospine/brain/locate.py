@@ -5,16 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 import SimpleITK as sitk
-from numpy.typing import NDArray
 
+from neurospine.brain.hints import ranked_hints
 from neurospine.brain.inputs import LOCATE_SPACING_MM, locate_input, stacked
+from neurospine.brain.sequences import SEQUENCES
 from neurospine.brain.study import head_corners_ras
 from neurospine.errors import InputError
-from neurospine.images import Grid, Mask, Point, Scan, as_point
-from neurospine.images.boxes import box_start
+from neurospine.images import Grid, Mask, Point, Scan
 from neurospine.networks import SIDE_MULTIPLE, Model, Runner, nested_probabilities
 
-SUSPECT_PROBABILITY, _HINT_PROBABILITY = 0.3, 0.03
+_SUSPECT_PROBABILITY = 0.3
+_LARGE_SUSPECT_ML = 5
 _MIN_BRAIN_ML = 50
 
 
@@ -22,7 +23,7 @@ _MIN_BRAIN_ML = 50
 class Located:
     """`brain_membership` is above one half in the brain, and places its edge between the coarse voxels.
 
-    `hints` are places too faint to be suspects, the likeliest first.
+    `hints` are places where a small enhancing focus may lie, the likeliest first.
     """
 
     brain: Mask
@@ -34,22 +35,15 @@ class Located:
 def locate(scans: Mapping[str, Scan], model: Model, runner: Runner) -> Located:
     reference = next(iter(scans.values()))
     grid = Grid.around(head_corners_ras(reference), LOCATE_SPACING_MM, margin_mm=3, multiple=SIDE_MULTIPLE)
-    in_brain, in_tumour = nested_probabilities(runner.run(model, locate_input(stacked(scans, grid))))
+    channels = locate_input(stacked(scans, grid))
+    in_brain, in_tumour = nested_probabilities(runner.run(model, channels))
     pieces = Mask.from_array(in_brain > 0.5, grid).parts()
     if not pieces or pieces[0].volume_ml < _MIN_BRAIN_ML:
         raise InputError(f"No brain was found in {reference.name}. Give an MRI of the head.")
     brain = pieces[0].filled()
     inside = brain.within(grid.box)
     membership = np.where(inside, in_brain.clip(0.6), in_brain.clip(max=0.49))
-    suspects = Mask.from_array((in_tumour > SUSPECT_PROBABILITY) & inside, grid).parts()
-    return Located(brain, grid.image(membership), suspects, _hints(in_tumour * inside, grid))
-
-
-def _hints(in_tumour: NDArray[np.float32], grid: Grid) -> list[Point]:
-    peaks = []
-    for patch in Mask.from_array(in_tumour > _HINT_PROBABILITY, grid).parts():
-        probabilities = in_tumour[patch.box] * patch.voxels
-        if probabilities.max() <= SUSPECT_PROBABILITY:
-            peak = box_start(patch.box) + np.unravel_index(probabilities.argmax(), probabilities.shape)
-            peaks.append((-probabilities.max(), as_point(grid.to_ras(peak))))
-    return [point for _, point in sorted(peaks)]
+    suspects = Mask.from_array((in_tumour > _SUSPECT_PROBABILITY) & inside, grid).parts()
+    large = Mask.union([each for each in suspects if each.volume_ml > _LARGE_SUSPECT_ML], grid)
+    images = {name: channel for name, channel in zip(SEQUENCES, channels, strict=True) if name in scans}
+    return Located(brain, grid.image(membership), suspects, ranked_hints(in_tumour, images, brain, large))

@@ -20,6 +20,7 @@ Probabilities = NDArray[np.float32]
 
 _BUNDLE_WINDOW_MM = np.array([240, 240, 160])
 _THOROUGH_FLIPS = (), (3,), (1, 2), (1, 2, 3)
+_SECOND_FLIP = 1, 3
 
 
 class Outliner:
@@ -35,6 +36,7 @@ class Outliner:
         thorough: bool = False,
     ) -> None:
         self.scans, self.located, self.thorough = scans, located, thorough
+        self.reference = next(iter(scans.values())).grid
         self.statistics = BrainStatistics.of(scans, located.brain)
         self._runner = runner
         self.networks = [each for each in model.members if not isinstance(each, Bundle)]
@@ -47,14 +49,29 @@ class Outliner:
         return [*self.located.suspects, *(part for mask in whole_tumours for part in mask.parts())]
 
     def passes(self, grid: Grid) -> list[Probabilities]:
-        """The grid's sides are multiples of `SIDE_MULTIPLE`."""
+        """The grid's sides are even. The bundles' passes come last."""
         channels, in_brain = self._input(grid)
-        passes = [np.stack([resample(image, grid) for image in maps]) for maps in self._bundle_maps]
-        for network in self.networks:
-            for axes in _THOROUGH_FLIPS if self.thorough else [()]:
-                logits = np.flip(self._runner.run(network, np.flip(channels, axes)), axes)
-                passes.append(nested_probabilities(logits))
-        return [each * in_brain for each in passes]
+        by_bundles = [np.stack([resample(image, grid) for image in maps]) for maps in self._bundle_maps]
+        return [each * in_brain for each in (*map(nested_probabilities, self._logits(channels)), *by_bundles)]
+
+    def second_opinions(self, grid: Grid) -> list[Probabilities]:
+        """WT for each pass of our own networks, mirrored and without T1c, if it can be told so.
+
+        Shown enhancement, a network leans on it. Without, it errs elsewhere, and the mean beats both.
+        """
+        if not {"t1c", "flair"} <= self.scans.keys():
+            return []
+        channels, in_brain = self._input(grid)
+        channels[list(SEQUENCES).index("t1c")] = 0
+        logits = self._logits(np.flip(channels, _SECOND_FLIP))
+        return [nested_probabilities(np.flip(each[:1], _SECOND_FLIP))[0] * in_brain for each in logits]
+
+    def _logits(self, channels: NDArray[np.float32]) -> list[NDArray[np.float32]]:
+        return [
+            np.flip(self._runner.run(network, np.flip(channels, axes)), axes)
+            for network in self.networks
+            for axes in (_THOROUGH_FLIPS if self.thorough else [()])
+        ]
 
     def _input(self, grid: Grid) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
         in_brain = resample(self.located.brain_membership, grid) > 0.5
@@ -69,7 +86,7 @@ class Outliner:
         corners = brain.grid.corners_ras(brain.box)
         window = corners.mean(0) + np.outer([-0.5, 0.5], _BUNDLE_WINDOW_MM)
         grid = Grid.around([*corners, *window], REFINE_SPACING_MM, multiple=SIDE_MULTIPLE)
-        grid = grid.through_voxel_of(next(iter(self.scans.values())).grid)
+        grid = grid.through_voxel_of(self.reference)
         channels, in_brain = self._input(grid)
         ordered = channels[[list(SEQUENCES).index(name) for name in bundle.inputs]]
         logits = self._runner.run(bundle, ordered.transpose(0, 3, 2, 1)).transpose(0, 3, 2, 1)

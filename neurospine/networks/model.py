@@ -14,7 +14,7 @@ DESCRIPTION_FILE, WEIGHTS_FILE, CARD_FILE = "model.json", "weights.safetensors",
 SHIPPED_MODELS = Path(__file__).parent / "models"
 
 SIDE_MULTIPLE = 16
-"""The networks halve their input four times, so each of its sides is a multiple of this."""
+"""The networks halve their input four times, so their coarsest voxels are this wide."""
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ class Runner:
     def run(
         self, model: Model, channels: NDArray[np.float32], progress: Progress = silent
     ) -> NDArray[np.float32]:
-        """Logits for a (channel, k, j, i) array whose sides are multiples of `SIDE_MULTIPLE`.
+        """Logits for a (channel, k, j, i) array whose sides are even, and best multiples of `SIDE_MULTIPLE`.
 
         An ensemble gives the mean of its members' logits.
         """

@@ -114,7 +114,8 @@ class _Upsample(nn.Module):
         self.conv_block = _Block(2 * outputs, outputs, stride=1)
 
     def forward(self, coarse: Tensor, skip: Tensor) -> Tensor:
-        return self.conv_block(torch.cat([self.transp_conv(coarse), skip], 1))
+        depth, height, width = skip.shape[2:]  # An odd side was rounded up on the way down.
+        return self.conv_block(torch.cat([self.transp_conv(coarse)[..., :depth, :height, :width], skip], 1))
 
 
 def _named(layer: nn.Module) -> nn.Module:

@@ -13,9 +13,9 @@ from neurospine.brain.intensities import as_scanned
 from neurospine.brain.locate import Located
 from neurospine.brain.outliner import Outliner, Probabilities
 from neurospine.brain.pipeline import MODELS
-from neurospine.brain.refine import outline
+from neurospine.brain.refine import View
 from neurospine.brain.sequences import SEQUENCES
-from neurospine.classic.seeded.seeds import points_of, touching, voxels_at
+from neurospine.classic.seeded.seeds import touching, voxels_at
 from neurospine.images import Grid, Mask, Scan
 from neurospine.networks import Device, Runner, choose_models
 from neurospine.parallel import in_threads
@@ -41,7 +41,7 @@ class _ClickOutliner(Outliner):
 
         passes = super().passes(grid)
         likely = (np.mean([each[0] for each in passes], 0) > _FAINT_PROBABILITY) & ~widened(self.outlined)
-        click = Mask.from_array(widened(voxels_at(points_of(self.click), grid)), grid)
+        click = Mask.from_array(widened(voxels_at(self.click.points_ras, grid)), grid)
         own = widened(touching(Mask.from_array(likely, grid), click))
         return [each * own for each in passes]
 
@@ -69,7 +69,8 @@ def lesion_at(
     for spacing_mm, side in _VIEWS:
         view = Grid.around(click.centre_ras, spacing_mm, multiple=side).through_voxel_of(click.grid)
         masks = {
-            name: mask.onto(click.grid) for name, mask in outline(outliner, view, view.box).masks.items()
+            name: mask.onto(click.grid)
+            for name, mask in View.of(outliner, view).grown().outlines().masks.items()
         }
         if masks[region] & click:
             whole = touching(masks["WT"], click)
