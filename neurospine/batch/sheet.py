@@ -10,7 +10,7 @@ from neurospine.batch.case import IMAGE, Case
 from neurospine.batch.spreadsheet import NOT_CSV, plain_number, read_tables
 from neurospine.batch.tasks import Task
 from neurospine.brain import SEQUENCES, recognise_sequence
-from neurospine.brain.choice import LEAVE_OUT
+from neurospine.brain.study.choice import LEAVE_OUT
 from neurospine.errors import InputError
 from neurospine.images.read import stem
 from neurospine.points import parse_points

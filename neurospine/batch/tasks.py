@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from neurospine import aneurysm, brain, spine
 from neurospine.batch.case import IMAGE, Case
 from neurospine.batch.outcome import Cell
-from neurospine.brain.choice import choose_sources
+from neurospine.brain.study.choice import choose_sources
 from neurospine.errors import InputError
 from neurospine.results import Result
 

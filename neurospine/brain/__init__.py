@@ -1,9 +1,9 @@
 """Gliomas on MRI: whole tumour (WT), tumour core (TC) and enhancing tumour (ET)."""
 
+from neurospine.brain.geometry.rano import Diameters
 from neurospine.brain.measurements import Lesion, Measurements, measure
 from neurospine.brain.phantoms import Phantom, phantom
 from neurospine.brain.pipeline import MODELS, segment
-from neurospine.brain.rano import Diameters
 from neurospine.brain.regions import REGIONS
 from neurospine.brain.result import BrainResult
 from neurospine.brain.saved import open_result

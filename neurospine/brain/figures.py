@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import SimpleITK as sitk
 
+from neurospine.brain.geometry.rano import Diameters
 from neurospine.brain.measurements import Lesion, Measurements
-from neurospine.brain.rano import Diameters
 from neurospine.brain.regions import REGIONS
 from neurospine.brain.sequences import SEQUENCES
 from neurospine.images import Grid, Mask, bounding_box

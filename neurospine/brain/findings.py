@@ -1,7 +1,7 @@
 """A glioma's measurements, coded for the DICOM structured report."""
 
+from neurospine.brain.geometry.rano import Diameters
 from neurospine.brain.measurements import Lesion, Measurements
-from neurospine.brain.rano import Diameters
 from neurospine.brain.regions import REGIONS
 from neurospine.results import findings as coded
 from neurospine.results.findings import Finding, Quantity, own_code

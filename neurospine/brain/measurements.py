@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from neurospine.brain.rano import Diameters, measure_diameters
+from neurospine.brain.geometry.rano import Diameters, measure_diameters
+from neurospine.brain.outlining.specks import MIN_ENHANCEMENT_ML
 from neurospine.brain.regions import REGIONS, nested
-from neurospine.brain.specks import MIN_ENHANCEMENT_ML
 from neurospine.images import Mask, Point
 
 

@@ -3,16 +3,16 @@
 from collections.abc import Collection, Iterable, Sequence
 from os import PathLike
 
-from neurospine.brain.bias import without_bias
-from neurospine.brain.cascade import outline_regions
-from neurospine.brain.locate import locate
-from neurospine.brain.outliner import Outliner
-from neurospine.brain.pose import Pose
-from neurospine.brain.preparation import preparation_settings
+from neurospine.brain.inputs import open_study
+from neurospine.brain.outlining.bias import without_bias
+from neurospine.brain.outlining.cascade import outline_regions
+from neurospine.brain.outlining.locate import locate
+from neurospine.brain.outlining.outliner import Outliner
+from neurospine.brain.outlining.pose import Pose
 from neurospine.brain.result import BrainResult
 from neurospine.brain.sequences import SEQUENCES
-from neurospine.brain.study import open_study
-from neurospine.brain.swaps import swap_notes
+from neurospine.brain.study.preparation import preparation_settings
+from neurospine.brain.study.swaps import swap_notes
 from neurospine.images import ImageSource, Mask
 from neurospine.networks import Device, Runner, choose_models
 from neurospine.parallel import in_threads

@@ -9,9 +9,9 @@ import SimpleITK as sitk
 from neurospine.brain.figures import GliomaFigures
 from neurospine.brain.findings import glioma_findings
 from neurospine.brain.measurements import Measurements, Region, measure
-from neurospine.brain.preparation import Preparation
 from neurospine.brain.regions import NEEDED_SEQUENCES, REGIONS, nested
 from neurospine.brain.sequences import SEQUENCES
+from neurospine.brain.study.preparation import Preparation
 from neurospine.images import Mask, format_point
 from neurospine.reports import Figure, Table, number
 from neurospine.results import Provenance, Result, Segment

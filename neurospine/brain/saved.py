@@ -7,7 +7,7 @@ from typing import Any
 
 import SimpleITK as sitk
 
-from neurospine.brain.rano import Diameters
+from neurospine.brain.geometry.rano import Diameters
 from neurospine.brain.regions import REGIONS, nested
 from neurospine.brain.result import BrainResult
 from neurospine.errors import InputError

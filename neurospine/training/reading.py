@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from neurospine.brain.locate import locate
-from neurospine.brain.pose import Pose
+from neurospine.brain.inputs import open_study
+from neurospine.brain.outlining.locate import locate
+from neurospine.brain.outlining.pose import Pose
 from neurospine.brain.regions import REGIONS, nested
-from neurospine.brain.study import open_study
 from neurospine.errors import InputError
 from neurospine.evaluation.conventions import choose_convention
 from neurospine.evaluation.labelling import Labelling, open_labelling

@@ -1,7 +1,7 @@
 import numpy as np
 from hypothesis import given
 
-from neurospine.brain.calibration import calibrated
+from neurospine.brain.outlining.calibration import calibrated
 from Testing.shapes import seeds
 
 

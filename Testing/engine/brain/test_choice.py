@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from neurospine import InputError
-from neurospine.brain.choice import choose_sources
+from neurospine.brain.study.choice import choose_sources
 from Testing.dicom import PROTOCOL, enhanced, slices_of, write_datasets, write_series, write_study
 from Testing.shapes import centred_grid
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 
 from neurospine.brain import measure
+from neurospine.brain.outlining.specks import without_specks
 from neurospine.brain.regions import nested
-from neurospine.brain.specks import without_specks
 from neurospine.images import Grid, Mask
 from Testing.shapes import blobs, block, centred_grid, ellipsoid, grids, seeds
 

@@ -6,10 +6,10 @@ import SimpleITK as sitk
 import torch
 
 from neurospine import Cancelled, InputError, brain
-from neurospine.brain.locate import locate
-from neurospine.brain.outliner import Outliner
-from neurospine.brain.refine import refine
-from neurospine.brain.study import open_study
+from neurospine.brain.inputs import open_study
+from neurospine.brain.outlining.locate import locate
+from neurospine.brain.outlining.outliner import Outliner
+from neurospine.brain.outlining.refine import refine
 from neurospine.evaluation import evaluate
 from neurospine.images import Grid, Mask, resample
 from neurospine.networks import Runner, choose_models, inference

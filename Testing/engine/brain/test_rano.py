@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies
 
-from neurospine.brain.rano import measure_diameters
+from neurospine.brain.geometry.rano import measure_diameters
 from neurospine.images import Grid
 from Testing.shapes import blobs, block, centred_grid, ellipsoid, grids, seeds
 

@@ -9,10 +9,10 @@ import pytest
 import SimpleITK as sitk
 
 from neurospine import InputError, brain
-from neurospine.brain.bias import without_bias
-from neurospine.brain.intensities import as_scanned
-from neurospine.brain.study import open_study
-from neurospine.brain.swaps import swap_notes
+from neurospine.brain.inputs import open_study
+from neurospine.brain.outlining.bias import without_bias
+from neurospine.brain.study.intensities import as_scanned
+from neurospine.brain.study.swaps import swap_notes
 from neurospine.cli import main
 from neurospine.evaluation import evaluate
 from neurospine.images import Grid, Mask, Scan, moved, read_image, write_image

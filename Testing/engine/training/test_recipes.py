@@ -6,7 +6,7 @@ import SimpleITK as sitk
 import torch
 
 from neurospine.aneurysm import inputs as aneurysm_inputs
-from neurospine.brain.inputs import BrainStatistics, locate_input, stacked
+from neurospine.brain.outlining.channels import BrainStatistics, locate_input, stacked
 from neurospine.images import Grid, Mask, Scan
 from neurospine.networks import shipped_model
 from neurospine.spine import inputs as spine_inputs

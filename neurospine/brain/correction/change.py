@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
+from neurospine.brain.geometry.rano import Diameters
 from neurospine.brain.measurements import Measurements
-from neurospine.brain.rano import Diameters
 from neurospine.brain.regions import REGIONS
 from neurospine.brain.result import BrainResult
 from neurospine.classic.seeded import Seeds

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neurospine.brain.rano import Diameters, measure_diameters
+from neurospine.brain.geometry.rano import Diameters, measure_diameters
+from neurospine.brain.inputs import open_study
 from neurospine.brain.regions import REGIONS
-from neurospine.brain.study import open_study
 from neurospine.classic.seeded import AUTOMATIC, Seeds, outline
 from neurospine.classic.seeded.interface import check_bounded
 from neurospine.classic.seeded.methods import choose_method, is_automatic

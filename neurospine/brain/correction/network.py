@@ -8,13 +8,13 @@ import SimpleITK as sitk
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from neurospine.brain.inputs import REFINE_SPACING_MM
-from neurospine.brain.intensities import as_scanned
-from neurospine.brain.locate import Located
-from neurospine.brain.outliner import Outliner, Probabilities
+from neurospine.brain.outlining.channels import REFINE_SPACING_MM
+from neurospine.brain.outlining.locate import Located
+from neurospine.brain.outlining.outliner import Outliner, Probabilities
+from neurospine.brain.outlining.refine import View
 from neurospine.brain.pipeline import MODELS
-from neurospine.brain.refine import View
 from neurospine.brain.sequences import SEQUENCES
+from neurospine.brain.study.intensities import as_scanned
 from neurospine.classic.seeded.seeds import touching, voxels_at
 from neurospine.images import Grid, Mask, Scan
 from neurospine.networks import Device, Runner, choose_models

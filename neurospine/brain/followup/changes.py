@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from neurospine.brain.followup.matching import NOT_COMPARED, Status
-from neurospine.brain.rano import Diameters
+from neurospine.brain.geometry.rano import Diameters
 from neurospine.images import Point
 
 

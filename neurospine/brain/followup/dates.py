@@ -8,11 +8,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Self, TypeAlias
 
-from neurospine.brain.choice import choose_sources
+from neurospine.brain.inputs import open_study
 from neurospine.brain.result import BrainResult
 from neurospine.brain.saved import open_result
 from neurospine.brain.sequences import SEQUENCES
-from neurospine.brain.study import open_study
+from neurospine.brain.study.choice import choose_sources
 from neurospine.errors import InputError
 from neurospine.images.paths import as_path
 from neurospine.images.read import is_image_file

@@ -9,8 +9,8 @@ import numpy as np
 import SimpleITK as sitk
 
 from neurospine.brain.followup.matching import carried_mask, grown
-from neurospine.brain.intensities import as_scanned
 from neurospine.brain.result import BrainResult
+from neurospine.brain.study.intensities import as_scanned
 from neurospine.images import Mask, Scan, resample
 from neurospine.images.grid import Floats
 

@@ -8,8 +8,8 @@ import numpy as np
 from neurospine.brain.followup.changes import Change, Changes, DiameterChange, LesionChange, RegionChange
 from neurospine.brain.followup.evidence import Evidence
 from neurospine.brain.followup.matching import NOT_COMPARED, Match, match
+from neurospine.brain.geometry.rano import Diameters, measure_diameters
 from neurospine.brain.measurements import Lesion, enhancing_foci
-from neurospine.brain.rano import Diameters, measure_diameters
 from neurospine.brain.regions import REGIONS
 from neurospine.brain.result import BrainResult
 from neurospine.images import Mask, as_point

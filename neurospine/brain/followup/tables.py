@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from neurospine.brain.followup.changes import Change, Changes, LesionChange
-from neurospine.brain.rano import Diameters
+from neurospine.brain.geometry.rano import Diameters
 from neurospine.brain.regions import REGIONS
 from neurospine.images import format_point
 from neurospine.reports import Table, number

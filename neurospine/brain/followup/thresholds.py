@@ -8,7 +8,7 @@ import numpy as np
 from neurospine.brain.followup.changes import Change, Changes, Crossing
 from neurospine.brain.followup.growth import CHANGE_KINDS
 from neurospine.brain.followup.matching import NEAR_MM
-from neurospine.brain.rano import Diameters
+from neurospine.brain.geometry.rano import Diameters
 from neurospine.brain.regions import REGIONS
 from neurospine.images import Mask
 from neurospine.images.boxes import overlap

@@ -64,7 +64,7 @@ def run(arguments: Namespace) -> int:
     from tqdm import tqdm
 
     from neurospine import brain
-    from neurospine.brain.choice import choose_sources
+    from neurospine.brain.study.choice import choose_sources
 
     @functools.cache
     def sources() -> Mapping[str, Any]:

@@ -8,7 +8,7 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
-from neurospine.brain.inputs import LOCATE_SPACING_MM as STEP_MM
+from neurospine.brain.outlining.channels import LOCATE_SPACING_MM as STEP_MM
 from neurospine.images import Grid, Mask
 from neurospine.parallel import in_threads
 from neurospine.training.augment import View, coordinates, pose, ramp, waves

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from neurospine.brain.inputs import REFINE_SPACING_MM as STEP_MM
+from neurospine.brain.outlining.channels import REFINE_SPACING_MM as STEP_MM
 from neurospine.images import Grid, Mask
 from neurospine.parallel import in_threads
 from neurospine.training.augment import View, blur, pose, ramp

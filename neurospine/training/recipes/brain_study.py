@@ -9,7 +9,7 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
-from neurospine.brain.inputs import BrainStatistics, stacked
+from neurospine.brain.outlining.channels import BrainStatistics, stacked
 from neurospine.brain.sequences import SEQUENCES
 from neurospine.images import Grid, Mask, Scan, resample
 from neurospine.parallel import in_threads

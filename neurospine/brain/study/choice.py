@@ -6,9 +6,9 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from neurospine.brain.protocols import best_of, candidates_among
 from neurospine.brain.regions import assessable_regions
 from neurospine.brain.sequences import SEQUENCES, names_something_else, recognise_sequence
+from neurospine.brain.study.protocols import best_of, candidates_among
 from neurospine.errors import InputError
 from neurospine.images import ImageSource
 from neurospine.images.paths import files_under

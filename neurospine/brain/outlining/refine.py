@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from neurospine.brain.calibration import calibrated
-from neurospine.brain.inputs import REFINE_SPACING_MM
-from neurospine.brain.outliner import Outliner, Probabilities
+from neurospine.brain.outlining.calibration import calibrated
+from neurospine.brain.outlining.channels import REFINE_SPACING_MM
+from neurospine.brain.outlining.outliner import Outliner, Probabilities
 from neurospine.brain.regions import NEEDED_SEQUENCES, REGIONS
 from neurospine.images import Box, Grid, Mask
 from neurospine.images.boxes import (

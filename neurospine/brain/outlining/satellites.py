@@ -2,9 +2,9 @@
 
 from itertools import islice
 
-from neurospine.brain.outliner import Outliner
-from neurospine.brain.refine import MIN_SIDE_VOXELS, View
-from neurospine.brain.specks import enhances
+from neurospine.brain.outlining.outliner import Outliner
+from neurospine.brain.outlining.refine import MIN_SIDE_VOXELS, View
+from neurospine.brain.outlining.specks import enhances
 from neurospine.images import Grid, Mask
 
 _MAGNIFIED_SPACING_MM = 0.65

@@ -8,8 +8,8 @@ import SimpleITK as sitk
 from numpy.typing import NDArray
 from scipy import special
 
-from neurospine.brain.inputs import REFINE_SPACING_MM, BrainStatistics, stacked
-from neurospine.brain.locate import Located
+from neurospine.brain.outlining.channels import REFINE_SPACING_MM, BrainStatistics, stacked
+from neurospine.brain.outlining.locate import Located
 from neurospine.brain.regions import REGIONS
 from neurospine.brain.sequences import SEQUENCES
 from neurospine.errors import InputError

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from neurospine.brain.doubts import disagreement_notes
-from neurospine.brain.outliner import Outliner
-from neurospine.brain.pose import Pose
-from neurospine.brain.refine import joined, refine
+from neurospine.brain.outlining.doubts import disagreement_notes
+from neurospine.brain.outlining.outliner import Outliner
+from neurospine.brain.outlining.pose import Pose
+from neurospine.brain.outlining.refine import joined, refine
+from neurospine.brain.outlining.satellites import small_foci
+from neurospine.brain.outlining.specks import listed, without_specks
 from neurospine.brain.regions import assessable_regions
-from neurospine.brain.satellites import small_foci
-from neurospine.brain.specks import listed, without_specks
 from neurospine.images import Mask
 from neurospine.progress import Progress, between
 

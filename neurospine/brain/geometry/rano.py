@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from neurospine.brain.chords import longest_chord, widest_crossing
+from neurospine.brain.geometry.chords import longest_chord, widest_crossing
 from neurospine.images import Mask, Point, as_point
 from neurospine.images.boxes import box_start
 from neurospine.images.grid import Floats

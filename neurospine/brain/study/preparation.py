@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 import SimpleITK as sitk
 
+from neurospine.brain.inputs import StudyScan
 from neurospine.brain.sequences import SEQUENCES
-from neurospine.brain.study import StudyScan
 from neurospine.images import Grid, Mask, moved, resample
 from neurospine.images.boxes import widened
 from neurospine.reports import Figure, Outline, Picture, SliceView

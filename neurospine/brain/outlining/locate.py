@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import SimpleITK as sitk
 
-from neurospine.brain.hints import ranked_hints
-from neurospine.brain.inputs import LOCATE_SPACING_MM, locate_input, stacked
+from neurospine.brain.inputs import head_corners_ras
+from neurospine.brain.outlining.channels import LOCATE_SPACING_MM, locate_input, stacked
+from neurospine.brain.outlining.hints import ranked_hints
 from neurospine.brain.sequences import SEQUENCES
-from neurospine.brain.study import head_corners_ras
 from neurospine.errors import InputError
 from neurospine.images import Grid, Mask, Point, Scan
 from neurospine.networks import SIDE_MULTIPLE, Model, Runner, nested_probabilities

@@ -1,0 +1,1 @@
+"""Diameters, worked out from masks alone. Nothing here runs a network."""
