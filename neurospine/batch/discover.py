@@ -11,7 +11,7 @@ from neurospine.batch.tasks import Task
 from neurospine.brain import recognise_sequence
 from neurospine.errors import InputError
 from neurospine.images.read import is_image_file, stem
-from neurospine.points import read_points
+from neurospine.points import is_point_list, read_points
 
 _REFERENCE = re.compile(
     r"(?:^|[\W_]+)(?:labels?|seg|segmentation|(?:ground.?)?truth|gt|reference|ref)$", re.IGNORECASE
@@ -19,7 +19,7 @@ _REFERENCE = re.compile(
 _BY_PRODUCT = re.compile(r"(?<![a-z])(mask|guess|prediction|pred)(?![a-z])", re.IGNORECASE)
 _OUTLINES = re.compile(r"[\W_]+(?:mask|pred|prediction|result)$", re.IGNORECASE)
 _SCAN = re.compile(r"[\W_]+(?:cta?|mra|3dra|angio\w*|image|img|scan|dicom|0000)$", re.IGNORECASE)
-_CLICKS = re.compile(r"([\W_]+(?:seed|click|point)s?)?(\.mrk)?\.json$", re.IGNORECASE)
+_CLICKS = re.compile(r"([\W_]+(?:seed|click|point)s?)?(\.mrk)?\.(json|fcsv)$", re.IGNORECASE)
 
 
 def is_reference(path: Path) -> bool:
@@ -56,7 +56,7 @@ def cases_in_folder(folder: Path, task: Task, output: Path) -> Iterator[Case]:
     paths = entries(folder)
     beside: dict[str, list[Path]] = {}
     for path in paths:
-        if is_reference(path) or _holds_clicks(path):
+        if is_reference(path) or is_point_list(path):
             name = owner_name(path) if is_reference(path) else _CLICKS.sub("", path.name)
             beside.setdefault(name.casefold(), []).append(path)
     listed = [
@@ -78,10 +78,6 @@ def _is_scan(path: Path) -> bool:
     return is_image_file(path) and not is_reference(path) and not _BY_PRODUCT.search(path.name)
 
 
-def _holds_clicks(path: Path) -> bool:
-    return path.suffix.lower() == ".json"
-
-
 def _short_name(path: Path) -> str:
     return _SCAN.sub("", stem(path)).casefold()
 
@@ -93,7 +89,7 @@ def _case(path: Path, task: Task, beside: list[Path]) -> Case:
         inside = entries(path) if path.is_dir() else []
         references = list(filter(is_reference, [*inside, *beside]))
         image = None if task.takes_study else only(list(filter(_is_scan, inside)), "scans")
-        clicks = filter(_holds_clicks, [*inside, *beside] if task.takes_clicks else [])
+        clicks = filter(is_point_list, [*inside, *beside] if task.takes_clicks else [])
         return Case(
             stem(path),
             {IMAGE: image or path},

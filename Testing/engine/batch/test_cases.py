@@ -173,6 +173,13 @@ def test_files_beside_a_case_go_to_that_case_and_no_other(tmp_path):
     }
 
 
+def test_an_older_point_list_beside_a_scan_gives_its_clicks(tmp_path):
+    touch(tmp_path, "P1.nii")
+    (tmp_path / "P1_seed.fcsv").write_text("# CoordinateSystem = LPS\n1,4,5,6,0,0,0,1,1,1,0,F-1,,\n")
+    (case,) = read_cases(tmp_path, TASKS["aneurysm"], tmp_path / "out")
+    assert case.seeds_ras == ((-4, -5, 6),)
+
+
 def test_a_case_that_cannot_run_keeps_its_reference_so_that_its_failure_counts(tmp_path):
     touch(tmp_path, "P1/a.nii", "P1/b.nii", "P1/labels.nii", "P2/a.nii", "P2/seg.nii", "P2/truth.nii")
     cases = read_cases(tmp_path, TASKS["spine"], tmp_path / "out")
