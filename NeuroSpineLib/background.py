@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,8 @@ import qt
 import slicer
 
 from neurospine.errors import InputError
+from neurospine.networks.bundle import is_bundle
+from neurospine.networks.choice import absolute_folders
 from NeuroSpineLib.worker import packages
 from NeuroSpineLib.worker.client import Job, Worker
 
@@ -54,6 +56,16 @@ def worker() -> SlicerWorker:
 def batch_worker() -> SlicerWorker:
     """A second one, so that a night's batch does not hold up the panels."""
     return SlicerWorker()
+
+
+def network_packages(options: Mapping[str, Any]) -> tuple[str, ...]:
+    """What a run with these options needs: MONAI too, if one of its `models` is a bundle."""
+    folders = absolute_folders(options.get("models", ()))
+    return (
+        (*packages.NETWORKS, packages.MONAI)
+        if any(is_bundle(Path(folder)) for folder in folders)
+        else packages.NETWORKS
+    )
 
 
 def needing(requirements: Sequence[str], call: Callable[..., Any]) -> Callable[..., Any]:

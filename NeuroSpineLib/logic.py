@@ -16,12 +16,13 @@ from neurospine.errors import InputError
 from neurospine.evaluation import Evaluation, evaluate
 from neurospine.images.boxes import enclosing
 from neurospine.results import Result, check_destination
+from neurospine.results.dicom import HIGHDICOM
 from NeuroSpineLib import background
-from NeuroSpineLib.dicom_export import with_dicom
 from NeuroSpineLib.scene import comparison, folders, sources, tables, views, volumes
+from NeuroSpineLib.scene.dicom import check_modality, source_series
 from NeuroSpineLib.scene.result_nodes import MODULE_ATTRIBUTE, ResultNodes
 from NeuroSpineLib.scene.segments import ShownSegment
-from NeuroSpineLib.worker import calls, packages
+from NeuroSpineLib.worker import calls
 from NeuroSpineLib.worker.client import Job
 
 if TYPE_CHECKING:
@@ -109,7 +110,7 @@ class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
         if missing. With `then`, that function takes the result instead, as to add it to one that is there.
         """
         for volume in inputs.values():
-            sources.check_modality(volume, self.modalities)
+            check_modality(volume, self.modalities)
         to_world = volumes.linear_to_world(next(iter(inputs.values())))
         call = background.needing(needs, partial(calls.without_scans, segment))
         add = then or partial(self.add_result, inputs=inputs, to_world=to_world)
@@ -204,8 +205,11 @@ class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
             for role, volume in nodes.inputs().items()
             if (file := sources.file_of(volume, alignment_is_recorded=role in aligned))
         }
-        save = partial(calls.save, result, files, folder, label=label, overwrite=overwrite)
-        call = with_dicom(save, nodes.volume()) if dicom else save
+        call: Callable[..., Path] = partial(
+            calls.save, result, files, folder, label=label, overwrite=overwrite
+        )
+        if dicom:
+            call = background.needing([HIGHDICOM], partial(call, dicom=source_series(nodes.volume())))
         return background.worker().submit(call, "Exporting", grace_s=EXPORT_GRACE_S)
 
     def export(self, segmentation: Any, folder: str | PathLike[str], **options: Any) -> Path:
@@ -227,7 +231,7 @@ class ModuleLogic(ScriptedLoadableModuleLogic, ABC, Generic[TaskResult]):
             raise InputError("A batch is running. Wait for it to finish, or cancel it.")
         paths = (Path(path).expanduser().absolute() for path in (cases, output))
         call = background.needing(
-            packages.for_networks(options), partial(batch.run, self.task, *paths, **options)
+            background.network_packages(options), partial(batch.run, self.task, *paths, **options)
         )
         job = background.batch_worker().submit(call, "Starting", grace_s=_BATCH_GRACE_S)
         if self.on_batch_started:

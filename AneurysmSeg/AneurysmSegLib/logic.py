@@ -19,12 +19,12 @@ from neurospine.aneurysm.result import IMAGE
 from neurospine.aneurysm.structures import VESSEL, recognise_name
 from neurospine.errors import InputError
 from neurospine.images import Grid, Mask
+from NeuroSpineLib import background
 from NeuroSpineLib.logic import ModuleLogic
 from NeuroSpineLib.scene import markups, segments
 from NeuroSpineLib.scene.result_nodes import ResultNodes
 from NeuroSpineLib.scene.segments import ShownSegment
 from NeuroSpineLib.scene.volumes import add_volume, linear_to_world, voxels_of
-from NeuroSpineLib.worker import packages
 from NeuroSpineLib.worker.client import Job
 
 _SAC_OPACITY_3D = 0.6
@@ -58,7 +58,7 @@ class AneurysmSegLogic(ModuleLogic[AneurysmResult]):
         box = voxels.around(seeds, max(clicks.reach_mm(voxels.array, voxels.grid, seed) for seed in seeds))
         then = partial(self._add, volume, voxels.grid, linear_to_world(volume), add_to)
         call = partial(aneurysm.segment, box, seeds, **options)
-        return self.submit(call, {IMAGE: volume}, packages.for_networks(options), then)
+        return self.submit(call, {IMAGE: volume}, background.network_packages(options), then)
 
     def reset_necks(self, segmentation: Any = None) -> None:
         """Undo all moves of the planes."""

@@ -20,8 +20,8 @@ from BrainTumorSegLib.regions import region_segments
 from neurospine.brain import REGIONS, BrainResult
 from neurospine.brain.correction import AUTOMATIC, Change, Corrector
 from neurospine.brain.correction.change import note_on
-from neurospine.brain.preparation import Preparation
 from neurospine.brain.regions import nested
+from neurospine.brain.study.preparation import Preparation
 from neurospine.classic.seeded.interface import REACH_MM
 from neurospine.classic.seeded.methods import find_method, is_automatic
 from neurospine.classic.seeded.seeds import Marks
@@ -33,7 +33,6 @@ from NeuroSpineLib import background
 from NeuroSpineLib.logic import ModuleLogic
 from NeuroSpineLib.scene import segments
 from NeuroSpineLib.scene.result_nodes import ResultNodes
-from NeuroSpineLib.worker import packages
 from NeuroSpineLib.worker.client import Job
 
 
@@ -65,7 +64,7 @@ class Corrections:
         corrector.check_click(point_ras, region)
         corrector = replace(corrector, images=nodes.scans())
         call = partial(Corrector.add, corrector, point_ras, region=region, method=method, **options)
-        needs = packages.for_networks(options) if is_automatic(method) else find_method(method).packages
+        needs = background.network_packages(options) if is_automatic(method) else find_method(method).packages
         return _submit(call, needs, partial(self._apply, nodes))
 
     def remove(

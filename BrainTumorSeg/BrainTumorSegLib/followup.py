@@ -17,9 +17,9 @@ from neurospine.brain import BrainResult, followup
 from neurospine.errors import InputError
 from neurospine.results import check_destination
 from NeuroSpineLib import background
-from NeuroSpineLib.dicom_export import dicom_files
 from NeuroSpineLib.logic import EXPORT_GRACE_S, ModuleLogic
 from NeuroSpineLib.scene import segments, tables
+from NeuroSpineLib.scene.dicom import dicom_files
 from NeuroSpineLib.scene.result_nodes import ResultNodes
 from NeuroSpineLib.worker import calls
 from NeuroSpineLib.worker.client import Job

@@ -18,12 +18,12 @@ from neurospine import brain
 from neurospine.brain.regions import assessable_regions
 from neurospine.errors import InputError
 from neurospine.images import Mask
+from NeuroSpineLib import background
 from NeuroSpineLib.logic import ModuleLogic
 from NeuroSpineLib.scene.result_nodes import ResultNodes
 from NeuroSpineLib.scene.segments import ShownSegment
 from NeuroSpineLib.scene.sources import before_alignment, show_aligned
 from NeuroSpineLib.scene.volumes import add_volume, voxels_of
-from NeuroSpineLib.worker import packages
 from NeuroSpineLib.worker.client import Job
 
 _OPACITY_3D = {"WT": 0.25, "TC": 0.35, "ET": 0.6}
@@ -61,7 +61,7 @@ class BrainTumorSegLogic(ModuleLogic[brain.BrainResult]):
         place = before_alignment if options.get("align", True) else voxels_of
         images = {reference: voxels_of(inputs[reference])} | {other: place(inputs[other]) for other in others}
         return self.submit(
-            partial(brain.segment, **images, **options), inputs, packages.for_networks(options)
+            partial(brain.segment, **images, **options), inputs, background.network_packages(options)
         )
 
     def load_sample(self) -> dict[str, Any]:

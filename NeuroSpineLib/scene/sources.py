@@ -1,7 +1,6 @@
 """Where a volume came from, and where the engine found that it belongs."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +8,9 @@ import numpy as np
 import slicer
 from numpy.typing import ArrayLike
 
-from neurospine.errors import InputError
 from neurospine.images import Grid
-from NeuroSpineLib.dicom_export import dicom_files
 from NeuroSpineLib.scene import folders, volumes
+from NeuroSpineLib.scene.dicom import dicom_files
 
 _ALIGNMENT = "NeuroSpineSeg.Alignment"
 
@@ -25,15 +23,6 @@ def file_of(volume: Any, *, alignment_is_recorded: bool) -> Path | None:
         return None
     file = next(iter(dicom_files(volume)), Path(storage.GetFullNameFromFileName()))
     return file if file.is_file() else None
-
-
-def check_modality(volume: Any, allowed: Sequence[str]) -> None:
-    """Refuse a volume that the DICOM module has filed as another kind of scan."""
-    tree = slicer.mrmlScene.GetSubjectHierarchyNode()
-    item = tree.GetItemByDataNode(volume)
-    modality = item and tree.GetItemAttribute(item, "DICOM.Modality")
-    if allowed and modality and modality not in allowed:
-        raise InputError(f"{volume.GetName()} is {modality}, not {allowed[0]}. Choose another volume.")
 
 
 def before_alignment(volume: Any) -> Any:

@@ -44,7 +44,7 @@ class NetworkSettings:
         if self._warming:
             self._warming.cancel()
         self.job_bar.say("")
-        needs = packages.for_networks({"models": self._ticked()})
+        needs = background.network_packages({"models": self._ticked()})
         if packages.missing(needs):
             self._status.text = "The first run offers to install what the networks need."
             return

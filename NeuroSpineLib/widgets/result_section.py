@@ -10,8 +10,8 @@ import slicer
 from neurospine.errors import InputError
 from neurospine.reports import Table
 from neurospine.results import Result
-from NeuroSpineLib.dicom_export import DicomChoice
 from NeuroSpineLib.logic import RESULT_ROLE, ModuleLogic
+from NeuroSpineLib.scene.dicom import is_from_database
 from NeuroSpineLib.scene.result_nodes import MODULE_ATTRIBUTE, ResultNodes
 from NeuroSpineLib.widgets import controls
 from NeuroSpineLib.widgets.exporter import Exporter
@@ -76,7 +76,11 @@ class ResultSection(slicer.util.VTKObservationMixin):
         form.addRow("Case label:", self.case_label)
         self.show_button = controls.button("Show", "Point the views at this result.", self._show_in_views)
         self.edit_button = controls.button("Edit", "Correct it in the Segment Editor.", self._logic.edit)
-        self.dicom = DicomChoice(form)
+        self.dicom = controls.check_box(
+            "Export DICOM SEG and SR too (these name the patient)",
+            "For the archive. This needs a scan that was loaded through the DICOM module.",
+        )
+        form.addRow(self.dicom)
         tip = "Save the segmentation, the measurements and a report, as they are now."
         buttons = [self.show_button, self.edit_button]
         self.exporter = Exporter(form, buttons, tip, self._export_name, self._start_export)
@@ -129,7 +133,8 @@ class ResultSection(slicer.util.VTKObservationMixin):
         if segmentation is not self._watched:
             self.case_label.text = ResultNodes(segmentation).stored("label", "") if segmentation else ""
             self.exporter.clear()
-            self.dicom.offer_for(segmentation)
+            self.dicom.enabled = is_from_database(segmentation and ResultNodes(segmentation).volume())
+            self.dicom.checked = self.dicom.checked and self.dicom.enabled
         self._watched = segmentation
         self.removeObservers()
         if segmentation is None:
@@ -154,5 +159,5 @@ class ResultSection(slicer.util.VTKObservationMixin):
         return self.case_label.text.strip() or self.field.node.GetName()
 
     def _start_export(self, folder: Path) -> Job:
-        label, dicom = self.case_label.text.strip(), self.dicom.box.checked
+        label, dicom = self.case_label.text.strip(), self.dicom.checked
         return self._logic.start_export(self.field.node, folder, label=label, dicom=dicom)

@@ -7,7 +7,7 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,6 @@ from typing import Any
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from neurospine.networks.bundle import is_bundle
-from neurospine.networks.choice import absolute_folders
 from neurospine.progress import Progress
 from NeuroSpineLib.worker import FOLDER_VARIABLE, JobError
 from NeuroSpineLib.worker.process import hidden_console
@@ -40,12 +38,6 @@ _IMPORT_NAMES = {"scikit-learn": "sklearn"}
 _TORCH_BUILDS = "https://download.pytorch.org/whl"
 _FIRST_CAPABILITY_NEEDING_CUDA_13 = 10.0
 _OLDEST_TORCH_FOR_MONAI_1_5 = Version("2.4.1")
-
-
-def for_networks(options: Mapping[str, Any]) -> tuple[str, ...]:
-    """What a run with these options needs: MONAI too, if one of its `models` is a bundle."""
-    folders = absolute_folders(options.get("models", ()))
-    return (*NETWORKS, MONAI) if any(is_bundle(Path(folder)) for folder in folders) else NETWORKS
 
 
 def installed_version(name: str) -> Version | None:

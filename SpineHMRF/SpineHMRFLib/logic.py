@@ -19,12 +19,12 @@ from neurospine.spine.levels import BY_READER, by_level
 from neurospine.spine.measurements import of_most_interest
 from neurospine.spine.renaming import Pointer, new_names, renamed_masks
 from neurospine.spine.result import ROLE
+from NeuroSpineLib import background
 from NeuroSpineLib.logic import ModuleLogic
 from NeuroSpineLib.scene import segments, views
 from NeuroSpineLib.scene.result_nodes import ResultNodes
 from NeuroSpineLib.scene.segments import ShownSegment
 from NeuroSpineLib.scene.volumes import add_volume, voxels_of
-from NeuroSpineLib.worker import packages
 from NeuroSpineLib.worker.client import Job
 from SpineHMRFLib import overlays
 
@@ -47,7 +47,7 @@ class SpineHMRFLogic(ModuleLogic[spine.SpineResult]):
             raise InputError("Load a CT, and choose it.")
         if box is not None:
             options["box_ras"] = _corners_ras(box)
-        needs = packages.for_networks(options) if options.get("prior", True) else ()
+        needs = background.network_packages(options) if options.get("prior", True) else ()
         return self.submit(partial(spine.segment, voxels_of(volume), **options), {ROLE: volume}, needs)
 
     def renumber(self, pointer: Pointer, level: str, segmentation: Any = None) -> spine.SpineResult:

@@ -171,7 +171,7 @@ def test_a_corrected_result_from_the_database_is_exported_as_dicom(panel, load_d
     user.wait_until_idle()
     out = tmp_path / "out"
     out.mkdir()
-    press(panel.results.dicom.box)
+    press(panel.results.dicom)
     press(panel.results.exporter.button, str(out))
     assert read_segments(out, grid)["WT"] == oedema
     assert (
@@ -182,9 +182,9 @@ def test_a_corrected_result_from_the_database_is_exported_as_dicom(panel, load_d
 
 def test_dicom_is_not_on_offer_for_other_volumes(panel, load_dicom, tmp_path):
     add_glioma(panel, load_dicom(scan()), (LEFT, 10))
-    press(panel.results.dicom.box)
+    press(panel.results.dicom)
     node = add_glioma(panel, volumes.add_volume(scan(), "T1c"), (LEFT, 10))
-    assert (panel.results.dicom.box.enabled, panel.results.dicom.box.checked) == (False, False)
+    assert (panel.results.dicom.enabled, panel.results.dicom.checked) == (False, False)
     with pytest.raises(InputError, match="not loaded through the DICOM module"):
         panel.logic.export(node, tmp_path / "out", dicom=True)
 

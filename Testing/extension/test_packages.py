@@ -15,6 +15,7 @@ import pip
 import pytest
 from packaging.version import Version
 
+from NeuroSpineLib import background
 from NeuroSpineLib.worker import JobError, packages
 from NeuroSpineLib.worker.client import Worker
 from Testing.extension.test_worker import is_running, until
@@ -172,5 +173,5 @@ def test_asking_what_is_missing_imports_none_of_it():
 def test_monai_is_needed_only_for_a_bundle(tmp_path):
     (tmp_path / "models").mkdir()
     (tmp_path / "models" / "model.pt").touch()
-    assert packages.MONAI not in packages.for_networks({"models": ["shipped", tmp_path / "models"]})
-    assert packages.MONAI in packages.for_networks({"models": ["shipped", tmp_path]})
+    assert packages.MONAI not in background.network_packages({"models": ["shipped", tmp_path / "models"]})
+    assert packages.MONAI in background.network_packages({"models": ["shipped", tmp_path]})

@@ -17,9 +17,6 @@ class ScriptedLoadableModule:
             parent.icon = sys.modules["qt"].QIcon(str(icon))
         slicer.selfTests[self.moduleName] = self.runTest
 
-    def resourcePath(self, filename):
-        return str(Path(self.parent.path).parent / "Resources" / filename)
-
     def runTest(self, msec=100):
         case = getattr(sys.modules[self.__module__], f"{self.moduleName}Test")()
         case.messageDelay = msec

@@ -23,7 +23,7 @@ class qMRMLWidget(QtWidgets.QWidget, Declared):
 
 
 class qMRMLSegmentEditorWidget(qMRMLWidget):
-    segmentation = volume = segment_id = None
+    segmentation = volume = None
 
     def __init__(self):
         super().__init__()
@@ -39,9 +39,6 @@ class qMRMLSegmentEditorWidget(qMRMLWidget):
         if self.segmentation is None:
             raise ValueError("The segmentation must be set before the source volume")
         self.volume = node
-
-    def setCurrentSegmentID(self, segment_id):
-        self.segment_id = segment_id
 
     def segmentationNode(self):
         return self.segmentation
@@ -105,12 +102,6 @@ class qMRMLNodeComboBox(QtWidgets.QWidget, Declared):
 
     def listed(self):
         return [node for node in self.scene.GetNodes() if self.accepts(node)] if self.scene else []
-
-    def nodeCount(self):
-        return len(self.listed())
-
-    def nodeFromIndex(self, index):
-        return self.listed()[index]
 
     @vtk.calldata_type(vtk.VTK_OBJECT)
     def on_removing(self, _scene, _event, node):

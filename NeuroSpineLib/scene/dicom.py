@@ -1,46 +1,37 @@
-"""Export a result as DICOM, for a volume that was loaded through Slicer's DICOM database."""
+"""What Slicer's DICOM module knows about a volume that it has loaded."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import qt
 import slicer
 
 from neurospine.errors import InputError
-from neurospine.results.dicom import HIGHDICOM, SourceSeries
-from NeuroSpineLib import background
+from neurospine.results.dicom import SourceSeries
 from NeuroSpineLib.scene import volumes
-from NeuroSpineLib.scene.result_nodes import ResultNodes
 
 _INSTANCE_UIDS = "DICOM.instanceUIDs"
 _ACQUISITION_TRANSFORM = " acquisition transform"
 """In the name of the warp by which Slicer puts tilted or uneven slices where they were scanned."""
 
 
-class DicomChoice:
-    """A check box that is on offer while the result's scan is from DICOM."""
-
-    def __init__(self, form: Any) -> None:
-        self.box = qt.QCheckBox("Export DICOM SEG and SR too (these name the patient)")
-        form.addRow(self.box)
-
-    def offer_for(self, segmentation: Any) -> None:
-        volume = ResultNodes(segmentation).volume() if segmentation else None
-        self.box.enabled = bool(volume and volume.GetAttribute(_INSTANCE_UIDS))
-        self.box.checked = self.box.checked and self.box.enabled
-        self.box.toolTip = (
-            "For the archive: they refer to the scan's own series."
-            if self.box.enabled
-            else "This needs a scan that was loaded through the DICOM module."
-        )
+def is_from_database(volume: Any) -> bool:
+    return bool(volume and volume.GetAttribute(_INSTANCE_UIDS))
 
 
-def with_dicom(save: Callable[..., Path], volume: Any) -> Callable[..., Path]:
-    """A call of `Result.save`, made to write DICOM as well. Offers to install highdicom if it is missing."""
-    if not volume.GetAttribute(_INSTANCE_UIDS):
+def check_modality(volume: Any, allowed: Sequence[str]) -> None:
+    """Refuse a volume that the DICOM module has filed as another kind of scan."""
+    tree = slicer.mrmlScene.GetSubjectHierarchyNode()
+    item = tree.GetItemByDataNode(volume)
+    modality = item and tree.GetItemAttribute(item, "DICOM.Modality")
+    if allowed and modality and modality not in allowed:
+        raise InputError(f"{volume.GetName()} is {modality}, not {allowed[0]}. Choose another volume.")
+
+
+def source_series(volume: Any) -> SourceSeries:
+    """The series that a DICOM export refers to."""
+    if not is_from_database(volume):
         raise InputError(
             f"{volume.GetName()} was not loaded through the DICOM module, so there is no series to refer to. "
             "Load it there, or export without DICOM."
@@ -49,9 +40,7 @@ def with_dicom(save: Callable[..., Path], volume: Any) -> Callable[..., Path]:
         raise InputError(
             f"The files of {volume.GetName()} are not all in the DICOM database. Import the series again."
         )
-    return background.needing(
-        [HIGHDICOM], partial(save, dicom=SourceSeries(files, _scanner_to_world(volume)))
-    )
+    return SourceSeries(files, _scanner_to_world(volume))
 
 
 def dicom_files(volume: Any) -> list[Path]:
