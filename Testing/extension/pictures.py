@@ -11,14 +11,14 @@ from pathlib import Path
 
 import numpy as np
 import slicer
-from PIL import Image, ImageQt
+from PIL import Image, ImageOps, ImageQt
 
 from neurospine import brain
 from Testing.shapes import ellipsoid
 from Testing.standin import application, user, views
 from Testing.standin.pythonqt import unwrap
 
-VIEW_PX, PANEL_PX = 440, 480
+VIEW_PX, PANEL_PX = 450, 480
 STROKES = {
     "inside": [(20, -8, 14.5), (30, -12, 14.5), (41, -7, 14.5)],
     "outside": [(18, 52, 14.5), (34, 52, 14.5)],
@@ -102,10 +102,8 @@ FURTHER = {
 
 
 def save(picture, path):
-    """With a palette, which halves the file. Median cut would lose the small swatches' colours."""
-    picture.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
-        path.with_suffix(".png"), optimize=True
-    )
+    """With six bits a colour, which the eye does not miss. A palette would tint the scans' greys."""
+    ImageOps.posterize(picture, 6).save(path.with_suffix(".png"), optimize=True)
     print(path.with_suffix(".png"))
 
 

@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+import qt
 import SimpleITK as sitk
 import slicer
 from hypothesis import HealthCheck, given, settings
@@ -13,6 +14,7 @@ from scipy.spatial.transform import Rotation
 from neurospine import InputError
 from neurospine.images import Grid, Mask
 from NeuroSpineLib.scene import markups, segments, volumes
+from NeuroSpineLib.widgets.job_bar import JobBar
 from NeuroSpineLib.widgets.placing import PlaceButton
 from Testing.standin import user
 
@@ -125,7 +127,8 @@ def test_a_segmentation_that_holds_only_surfaces_is_read_without_being_changed(s
 
 def test_the_place_button_stays_pressed_until_the_click(scene):
     points = scene.AddNewNodeByClass("vtkMRMLMarkupsFiducialNode")
-    place = PlaceButton("Place", "", lambda: points)
+    holder = qt.QWidget()
+    place = PlaceButton("Place", "", JobBar(qt.QFormLayout(holder)), lambda: points)
     place.widget.show()
     user.press(place.widget)
     assert place.widget.checked

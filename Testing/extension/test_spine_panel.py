@@ -135,6 +135,17 @@ def test_an_mri_from_the_dicom_module_is_refused(panel, scan):
     assert "is MR, not CT" in panel.job_bar.message.text
 
 
+def test_leaving_the_module_before_the_click_leaves_no_point_and_no_hint(panel, segmentation):
+    before = slicer.mrmlScene.GetNumberOfNodesByClass("vtkMRMLMarkupsFiducialNode")
+    user.press(panel.tools.click_button)
+    assert panel.tools.job_bar.message.text.startswith("Click a vertebra")
+    slicer.util.selectModule("SegmentEditor")
+    user.wait_until_idle()
+    assert not panel.tools.click_button.checked
+    assert panel.tools.job_bar.message.text == ""
+    assert slicer.mrmlScene.GetNumberOfNodesByClass("vtkMRMLMarkupsFiducialNode") == before
+
+
 def test_a_click_beside_the_spine_says_so_and_leaves_no_point(panel, segmentation):
     before = slicer.mrmlScene.GetNumberOfNodesByClass("vtkMRMLMarkupsFiducialNode")
     click(panel, (65, 40, 100))
