@@ -1,5 +1,3 @@
-import sys
+from neurospine.cli import command
 
-from neurospine.cli import main
-
-sys.exit(main())
+command()

@@ -60,7 +60,7 @@ class Job:
                 f"The {task_name} task has no setting {unknown[0]!r}. See help({task_name}.segment)."
             )
         changed = {name: value for name, value in settings.items() if value != parameters[name].default}
-        folders = absolute_folders([models] if isinstance(models, str | PathLike) else models)
+        folders = absolute_folders(models)
         checksums = tuple(model.sha256 for model in choose_models(task.models, folders))
         return cls(task, output, device, folders, checksums, convention, changed)
 

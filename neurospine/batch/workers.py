@@ -1,11 +1,9 @@
 """Where the cases run: processes on this machine, or a Dask cluster. Both are a standard `Executor`."""
 
 import contextlib
-import ctypes
 import importlib
 import multiprocessing
 import os
-import platform
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -15,14 +13,12 @@ from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
 from neurospine.errors import InputError
+from neurospine.process import tune_process
 
 Value = TypeVar("Value")
 
 DEFAULT_WORKERS = 2
 """One reads or writes while the other computes. More need more memory, up to 4 GB each."""
-
-_MALLOC_OPTIONS = {-8: 1, -4: 0, -1: 2**30}
-"""M_ARENA_MAX, M_MMAP_MAX and M_TRIM_THRESHOLD."""
 
 
 class WorkerDied(Exception):
@@ -122,20 +118,12 @@ def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def reuse_freed_memory() -> None:
-    """For a long-lived process. glibc would hand each volume back to the system and fault it in again,
-    which takes a tenth of a study's time."""
-    if platform.libc_ver()[0] == "glibc":
-        for option, value in _MALLOC_OPTIONS.items():
-            ctypes.CDLL(None).mallopt(option, value)
-
-
 def _prepare(threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     for name in "OMP_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS":
         os.environ.setdefault(name, str(threads))
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin after each small product.
-    reuse_freed_memory()
+    tune_process()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 

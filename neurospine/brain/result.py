@@ -6,31 +6,17 @@ from typing import Self
 
 import SimpleITK as sitk
 
+from neurospine.brain import wording
 from neurospine.brain.figures import GliomaFigures
 from neurospine.brain.findings import glioma_findings
-from neurospine.brain.measurements import Measurements, Region, measure
-from neurospine.brain.regions import NEEDED_SEQUENCES, REGIONS, nested
+from neurospine.brain.measurements import Measurements, measure
+from neurospine.brain.regions import REGIONS, nested
 from neurospine.brain.sequences import SEQUENCES
 from neurospine.brain.study.preparation import Preparation
-from neurospine.images import Mask, format_point
-from neurospine.reports import Figure, Table, number
+from neurospine.images import Mask
+from neurospine.reports import Figure, Table
 from neurospine.results import Provenance, Result, Segment
 from neurospine.results.findings import Finding
-
-_OUTLINING = (
-    "One network finds the brain and each suspect focus at 2 mm; a second outlines each focus at 1 mm. They "
-    "were trained mostly on adult gliomas before surgery, and do not tell a glioma from other lesions."
-)
-_VOLUMES = (
-    "The whole tumour (WT) includes oedema and holds the core (TC), which includes necrosis and holds the "
-    "enhancing tumour (ET). Volumes count voxels. A lesion is a connected piece of tumour."
-)
-_DIAMETERS = (
-    "Diameters follow RANO: the longest line on any axial slice, then the longest that crosses it at a "
-    "right angle. Both stay inside enhancing tissue, so necrosis and cysts are left out. A lesion with no "
-    "measurable enhancement is also measured on its T2/FLAIR extent (WT). Measurable means that both "
-    "diameters reach 10 mm, or twice the thickness of slices over 5 mm, and that it is seen on two slices."
-)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -74,29 +60,13 @@ class BrainResult(Result[Measurements]):
         return self.preparation.aligned(self.images)
 
     def headline(self) -> str:
-        count = len(self.measurements.lesions)
-        if not count:
-            return "No tumour was found." if "WT" in self.masks else "No tumour core was found."
-        volumes = [f"{each.kind.title.lower()} {_volume(each.mask.volume_ml)} mL" for each in self.segments]
-        return f"{count} lesion{'s' * (count > 1)}: {', '.join(volumes)}."
+        return wording.headline(self.measurements)
 
     def measurement_notes(self) -> list[str]:
-        notes = [
-            f"{kind.title} ({name}) is not assessable without "
-            f"{' or '.join(SEQUENCES[sequence] for sequence in NEEDED_SEQUENCES[name])}."
-            for name, kind in REGIONS.items()
-            if name not in self.masks
-        ]
-        if not self.measurements.lesions:
-            notes.insert(
-                0, f"{self.headline()} A small, faint or unusual lesion can be missed: read the images."
-            )
-        if moved := [pair.name for pair in self.measurements.diameters if pair.manual]:
-            notes.append(f"The diameters of {', '.join(moved)} were placed by hand.")
-        return notes
+        return wording.notes(self.measurements)
 
     def tables(self) -> list[Table]:
-        return [self._volume_table(), *([self._diameter_table()] if self.measurements.diameters else [])]
+        return wording.tables(self.measurements)
 
     def figures(self) -> list[Figure]:
         if not self.images:
@@ -110,42 +80,5 @@ class BrainResult(Result[Measurements]):
 
     def method(self) -> list[str]:
         used = ", ".join(title for sequence, title in SEQUENCES.items() if sequence in self.provenance.inputs)
-        outlining = [f"Sequences: {used}. {_OUTLINING}"] if self.provenance.models else []
-        return [*outlining, *self.preparation.method(), _VOLUMES, _DIAMETERS]
-
-    def _volume_table(self) -> Table:
-        def cells(regions: Mapping[str, Region]) -> list[str]:
-            return [_volume(region.volume_ml) for region in regions.values()]
-
-        lesions = self.measurements.lesions
-        rows = [[str(each.number), format_point(each.centre_ras), *cells(each.regions)] for each in lesions]
-        if len(lesions) != 1:
-            rows.append(["All", "", *cells(self.measurements.regions)])
-        return Table(
-            "Volumes", ["Lesion", "Centre", *(f"{kind.title} (mL)" for kind in REGIONS.values())], rows, 2
-        )
-
-    def _diameter_table(self) -> Table:
-        measurements = self.measurements
-        rows = [
-            [
-                pair.name,
-                "yes" if pair.measurable else "no",
-                number(pair.longest_mm),
-                number(pair.perpendicular_mm),
-                number(pair.product_mm2, 0),
-            ]
-            for pair in measurements.diameters
-        ]
-        for region, total in (
-            ("ET", measurements.enhancing_product_sum_mm2),
-            ("WT", measurements.t2_flair_product_sum_mm2),
-        ):
-            if sum(pair.region == region for pair in measurements.diameters) > 1:
-                rows.append([f"Sum of measurable {region}", "", "", "", number(total, 0)])
-        columns = "Lesion", "Measurable", "Longest (mm)", "Perpendicular (mm)", "Product (mm²)"
-        return Table("RANO diameters", columns, rows, 2)
-
-
-def _volume(volume_ml: float | None) -> str:
-    return number(volume_ml, 2 if volume_ml and volume_ml < 1 else 1, "not assessable")
+        outlining = [f"Sequences: {used}. {wording.OUTLINING}"] if self.provenance.models else []
+        return [*outlining, *self.preparation.method(), wording.VOLUMES, wording.DIAMETERS]

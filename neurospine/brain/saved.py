@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -16,31 +17,23 @@ from neurospine.results import read_segmentation
 from neurospine.results.corrections import reading_result
 from neurospine.results.folder import LABELS_FILE
 
-_OUTDATED_BY_EDITS = "No tumour", "The diameters of"
+_REMEASURED = "The outlines were edited after diameters were placed by hand, so all were measured afresh."
 
 
-def open_result(folder: Path) -> BrainResult:
+def open_result(folder: str | PathLike[str]) -> BrainResult:
     """Measured afresh from its outlines. It has no images."""
-    with reading_result(folder, BrainResult.task) as saved:
+    with reading_result(Path(folder).expanduser(), BrainResult.task) as saved:
         record, path, saved_over = saved.record, saved.outlines, saved.saved_over
         assessed = [name for name in REGIONS if record["regions"][name]["volume_ml"] is not None]
         manual = [
             _diameters(pair) for lesion in record["lesions"] for pair in lesion["diameters"] if pair["manual"]
         ]
-    notes = []
     masks = _from_labels(path, assessed) if path.name == LABELS_FILE else _from_segments(path, assessed)
-    result = BrainResult.from_masks(masks, provenance=saved.provenance)
-    if saved_over and manual:
-        notes.append(
-            "The outlines were edited after diameters were placed by hand, so all were measured afresh."
-        )
+    notes = [*[_REMEASURED] * bool(saved_over and manual), *saved.run_notes]
+    result = BrainResult.from_masks(masks, run_notes=notes, provenance=saved.provenance)
     for pair in () if saved_over else manual:
         result = replace(result, measurements=result.measurements.with_diameters(pair))
-    stored = (
-        note for note in record.get("notes", ()) if not note.startswith(_OUTDATED_BY_EDITS * saved_over)
-    )
-    notes += [note for note in stored if note not in result.notes]
-    return replace(result, run_notes=(*result.run_notes, *notes))
+    return replace(result, run_notes=tuple(dict.fromkeys(result.run_notes)))
 
 
 def _from_segments(path: Path, assessed: list[str]) -> dict[str, Mask]:

@@ -1,5 +1,5 @@
 """The `neurospine` command."""
 
-from neurospine.cli.main import main
+from neurospine.cli.main import command, main
 
-__all__ = ["main"]
+__all__ = ["command", "main"]

@@ -12,8 +12,15 @@ from collections.abc import Sequence
 from neurospine import __version__
 from neurospine.cli import commands
 from neurospine.errors import InputError
+from neurospine.process import tune_process
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+def command() -> None:
+    """Run as a process of its own."""
+    tune_process()
+    sys.exit(main())
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -51,14 +58,14 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"neurospine {__version__}")
     subparsers = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
     for found in pkgutil.iter_modules(commands.__path__):
-        command = importlib.import_module(f"{commands.__name__}.{found.name}")
-        description = inspect.getdoc(command) or ""
+        module = importlib.import_module(f"{commands.__name__}.{found.name}")
+        description = inspect.getdoc(module) or ""
         subparser = subparsers.add_parser(
             found.name,
             help=description.partition("\n")[0],
             description=description,
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
-        command.add_arguments(subparser)
-        subparser.set_defaults(run=command.run)
+        module.add_arguments(subparser)
+        subparser.set_defaults(run=module.run)
     return parser

@@ -25,9 +25,9 @@ class Ensemble(Model):
 
 def choose_models(names: Sequence[str], folders: Iterable[str | PathLike[str]] = ()) -> list[Model]:
     """A model for each name: the shipped one, unless `folders` has one or several for that role."""
-    folders = [folders] if isinstance(folders, str | PathLike) else list(folders)
+    folders = absolute_folders(folders)
     given: dict[str, list[Model]] = {name: [] for name in names}
-    for folder in (Path(folder) for folder in folders if str(folder) != SHIPPED):
+    for folder in (Path(folder) for folder in folders if folder != SHIPPED):
         model = Bundle.open(folder) if is_bundle(folder) else Model.open(folder)
         role = BUNDLE_ROLE if isinstance(model, Bundle) else model.name
         if role not in names:
@@ -36,7 +36,7 @@ def choose_models(names: Sequence[str], folders: Iterable[str | PathLike[str]] =
         if model.name == role and (model.inputs, model.outputs) != (shipped.inputs, shipped.outputs):
             raise InputError(f"The model in {folder} has other channels than {role}. Give another.")
         given[role].append(model)
-    with_shipped = SHIPPED in map(str, folders)
+    with_shipped = SHIPPED in folders
     return [
         _together(name, [shipped_model(name), *models] if with_shipped or not models else models)
         for name, models in given.items()
@@ -44,8 +44,12 @@ def choose_models(names: Sequence[str], folders: Iterable[str | PathLike[str]] =
 
 
 def absolute_folders(folders: Iterable[str | PathLike[str]]) -> tuple[str, ...]:
-    """The same choice, for a process with another working directory."""
-    return tuple(SHIPPED if str(folder) == SHIPPED else str(Path(folder).resolve()) for folder in folders)
+    """The same choice, for a process with any working directory. A lone folder counts as a list of one."""
+    given = [folders] if isinstance(folders, str | PathLike) else folders
+    return tuple(
+        SHIPPED if str(folder).lower() == SHIPPED else str(Path(folder).expanduser().resolve())
+        for folder in given
+    )
 
 
 def _together(name: str, models: list[Model]) -> Model:

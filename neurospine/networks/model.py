@@ -37,7 +37,10 @@ class Model:
     def open(cls, folder: Path) -> Self:
         from safetensors import SafetensorError, deserialize  # A fresh Slicer lacks it, yet can measure.
 
-        advice = "Reinstall the package, or copy the model again."
+        ours = folder.parent == SHIPPED_MODELS
+        advice = (
+            "Reinstall neurospine." if ours else "Give the whole folder of a finished `neurospine train`."
+        )
         try:
             description = json.loads((folder / DESCRIPTION_FILE).read_bytes())
             version, name = description["format"], description["name"]

@@ -21,6 +21,7 @@ from neurospine.brain.sequences import SEQUENCES
 from neurospine.errors import InputError
 from neurospine.images.grid import Floats
 from neurospine.networks import Device
+from neurospine.networks.choice import absolute_folders
 from neurospine.parallel import in_threads
 from neurospine.progress import Progress, between, silent
 from neurospine.results import Provenance
@@ -55,7 +56,7 @@ def compare(
             "The two dates' DICOM headers name different patients. Check them; if it is one patient under "
             "two names, say so (--same-patient)."
         )
-    results, models = [], [models] if isinstance(models, str | PathLike) else list(models)
+    results, models = [], absolute_folders(models)
     for index, visit in enumerate(visits):
         share = between(progress, 0.1 + 0.35 * index, 0.45 + 0.35 * index)
         with blaming(visit.name):

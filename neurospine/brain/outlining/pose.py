@@ -5,9 +5,9 @@ The networks then see the reference's own voxels, unblurred, and the same ones h
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from neurospine.images import Grid, Mask, Scan
 from neurospine.images.motion import moved_grid
@@ -19,9 +19,8 @@ _SQUARE = 1e-7
 class Pose:
     def __init__(self, reference: Grid) -> None:
         direction = np.reshape(reference.direction, (3, 3))
-        nearest = np.zeros((3, 3))
-        pairs = linear_sum_assignment(np.abs(direction), maximize=True)
-        nearest[pairs] = np.sign(direction[pairs])
+        pairing = max(map(np.array, permutations(np.eye(3))), key=lambda each: np.abs(each * direction).sum())
+        nearest = np.sign(pairing * direction) + 0.0
         self._reference = self._turned = reference
         if np.abs(direction - nearest).max() > _SQUARE:
             self._turned = Grid(reference.size, reference.spacing, direction=tuple(nearest.ravel().tolist()))

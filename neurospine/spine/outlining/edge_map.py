@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from neurospine.errors import InputError
 from neurospine.images import Grid
 from neurospine.networks import SIDE_MULTIPLE, Model, Runner, nested_probabilities
-from neurospine.networks.choice import SHIPPED
+from neurospine.networks.choice import SHIPPED, absolute_folders
 from neurospine.spine.inputs import SURVEY_SPACING_MM, Calibration, edge_input
 
 EDGE_MODEL = "ct-edges"
@@ -18,8 +18,8 @@ EDGE_MODEL = "ct-edges"
 
 def split_off_edge_model(folders: Iterable[str | PathLike[str]]) -> tuple[Model | None, list[Path]]:
     """The edge model if one was given, and the other folders."""
-    folders = [folders] if isinstance(folders, str | PathLike) else list(folders)
-    models = [Model.open(Path(folder)) for folder in folders if str(folder) != SHIPPED]
+    folders = absolute_folders(folders)
+    models = [Model.open(Path(folder)) for folder in folders if folder != SHIPPED]
     edge_models = [model for model in models if model.name == EDGE_MODEL]
     if len(edge_models) > 1 or any((m.inputs, m.outputs) != (("ct",), ("edge",)) for m in edge_models):
         raise InputError(f"Give one {EDGE_MODEL} model, as `neurospine train {EDGE_MODEL}` writes it.")
