@@ -1,6 +1,7 @@
 """The worker process. It is started by its path, since a checkout is not on PythonSlicer's."""
 
 import faulthandler
+import gc
 import inspect
 import json
 import os
@@ -16,6 +17,7 @@ if __name__ == "__main__":
     sys.path[0] = str(Path(__file__).resolve().parents[2])
 
 from neurospine.errors import Cancelled, InputError
+from neurospine.process import tune_process
 from neurospine.progress import Progress
 from NeuroSpineLib.worker import CANCEL, DONE, FOLDER_VARIABLE, PROGRESS, REPLY, JobError
 from NeuroSpineLib.worker.request import read_request
@@ -48,12 +50,14 @@ def _run(folder: Path) -> bytes:
 
 def serve(root: Path) -> None:
     faulthandler.enable()
+    tune_process()
     for line in sys.stdin:  # ends when the application does, however it ends
         folder = root / line.strip()
         (folder / REPLY).write_bytes(_run(folder))
         (
             folder / DONE
         ).touch()  # Windows would not let a reply be read while it was being renamed into place.
+        gc.collect(1)  # or a failed job's traceback would hold its scans while the worker idles
     shutil.rmtree(root, ignore_errors=True)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from neurospine import aneurysm, brain, spine
 from neurospine.images import read_image
+from neurospine.process import tune_process
 from neurospine.reports import Table, number
 from Testing.benchmarks import _inputs
 from Testing.benchmarks._timing import in_fresh_process, seconds
@@ -28,6 +29,7 @@ def run():
 def _rows(modules=MODULES, sizes=_inputs.SIZES):
     from Testing.standin import application
 
+    tune_process()  # as the worker is, so that the engine's time here is no longer than there
     standin = application.start()
     rows = [[module, size, *_measure(module, size)] for module in modules for size in sizes]
     standin.quit()
