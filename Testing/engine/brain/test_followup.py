@@ -195,7 +195,7 @@ def test_diameters_that_jump_on_an_unchanged_outline_count_only_if_placed_by_han
         measurements = same.measurements.with_diameters(replace(jumped, manual=manual))
         comparison = compare(same, replace(same, measurements=measurements))
         assert bool(crossed(comparison)) == manual
-        assert any("outlines agree" in note for note in comparison.notes) != manual
+        assert any("not counted as a threshold" in note for note in comparison.notes) != manual
 
 
 @pytest.mark.parametrize(("order", "limit"), [(1, 25), (-1, -50)])
@@ -259,6 +259,28 @@ def test_a_lesion_is_new_or_gone_only_if_the_other_scan_does_not_show_it(order, 
         assert comparison.measurements.regions["ET"].volume_ml.percent == pytest.approx(0, abs=1e-6)
         assert not crossed(comparison)
         assert not any(comparison.masks.values())
+
+
+@pytest.mark.parametrize(("order", "limit"), [(1, 25), (-1, -50)])
+@pytest.mark.parametrize("scan_changed", [False, True])
+def test_a_small_lesions_outline_crosses_a_threshold_only_if_its_scan_has_changed(order, limit, scan_changed):
+    dates = []
+    for radius_mm, motion in (6, None), (9, MOTION):
+        image = showing(balls((RIGHT, radius_mm if scan_changed else 9)), 1.5)
+        large = balls(((-25, -20, 0), 30))
+        masks = {"WT": large | balls((RIGHT, radius_mm)), "ET": balls((LEFT, 8))}
+        dates.append(placed(masks, motion, image))
+    dates = [replace(each, images={"flair": each.images["t1c"]}) for each in dates]
+    assert crossed(compare(*dates[::order])) == (
+        {("WT", "product_sum_mm2", limit)} if scan_changed else set()
+    )
+
+
+def test_a_speck_that_joins_an_enhancing_lesion_does_not_put_its_oedema_in_the_sum():
+    apart = date((LEFT, 10), oedema=[((-30, 0, 0), 3)])
+    comparison = compare(apart, date((LEFT, 10), oedema=[((-30, -3, 0), 6)]))
+    assert statuses(comparison) == ["merged"]
+    assert comparison.measurements.regions["WT"].product_sum_mm2 is None
 
 
 def test_a_faint_new_lesion_between_the_dark_ventricles_is_new():

@@ -4,6 +4,7 @@ A faint patch lies at the edge of what the networks accept, so a slightly softer
 """
 
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import SimpleITK as sitk
@@ -26,6 +27,11 @@ class Evidence:
 
     def __init__(self, own: BrainResult, other: BrainResult, motion: Floats) -> None:
         self._own, self._other, self._motion = own, other, motion
+
+    @classmethod
+    def of_each(cls, baseline: BrainResult, followup: BrainResult, motion: Floats) -> tuple[Self, Self]:
+        """For the baseline's outlines, and for the follow-up's."""
+        return cls(baseline, followup, motion), cls(followup, baseline, np.linalg.inv(motion).astype(float))
 
     def on_both(self, extent: Mask) -> bool:
         """Whether a lesion's enhancement and T2/FLAIR signal stand out about as much on the other date."""

@@ -62,7 +62,7 @@ def measure_changes(
                 {name: Change(_volume_ml(before, name), _volume_ml(after, name)) for name in shared},
             )
         )
-        if "WT" in shared and any(map(_own_extent_diameters, (*before, *after))):
+        if "WT" in shared and any(side and all(map(_own_extent_diameters, side)) for side in (before, after)):
             pairs = (tuple(map(_extent_diameters, side)) for side in (before, after))
             diameters.append(DiameterChange("WT", status, *pairs))
     regions = {
@@ -86,11 +86,10 @@ def _matched(
         if before or after:
             yield Match("matched", list(range(len(before))), list(range(len(after))))
         return
-    forwards = Evidence(dates[0], dates[1], motion)
-    backwards = Evidence(dates[1], dates[0], np.linalg.inv(motion).astype(float))
+    earlier, later = Evidence.of_each(dates[0], dates[1], motion)
     for each in match(before, after, [date.grid for date in dates], motion):
-        seen_on_both = (each.status == "gone" and forwards.on_both(before[each.baseline[0]])) or (
-            each.status == "new" and backwards.on_both(after[each.followup[0]])
+        seen_on_both = (each.status == "gone" and earlier.on_both(before[each.baseline[0]])) or (
+            each.status == "new" and later.on_both(after[each.followup[0]])
         )
         yield each._replace(status="seen on both") if seen_on_both else each
 

@@ -73,7 +73,7 @@ def compare(
     changes = measure_changes(earlier, later, motion, days)
     segments = () if motion is None else tuple(change_segments(earlier, later, motion, changes))
     maps = {each.name: each.mask for each in segments}
-    changes, notes = with_thresholds(changes, maps)
+    changes, notes = with_thresholds(changes, maps, earlier, later)
     notes += [*_alignment_notes(earlier, later, motion), *_comparability_notes(earlier, later, changes)]
     notes += [
         f"{name.capitalize()}: {note}" for name, own in zip(DATES, results, strict=True) for note in own.notes

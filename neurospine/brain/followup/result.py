@@ -37,7 +37,7 @@ _METHOD = (
     "T2/FLAIR extent (WT). The maps leave out differences of about 1 mm, or half a slice, and less.",
     "The thresholds are those of RANO 2.0 (Wen 2023), for measurable disease: volume up 40% or down 65%, "
     "the sum of products up 25% or down 50% (also down 25% if nothing measurable enhances), and a new "
-    "measurable lesion. A product counts only if the volume or the map bears it out. They are no response "
+    "measurable lesion. A product counts only if the volume or the scans bear it out. They are no response "
     "category: that also takes the right reference scan, confirmation, steroids and the clinical state.",
 )
 
