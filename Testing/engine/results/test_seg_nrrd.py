@@ -22,7 +22,7 @@ def test_overlapping_and_empty_segments_come_back_whole(tmp_path_factory, grid, 
 
 @pytest.mark.parametrize("offset_mm", [0, 13], ids=["nested", "apart"])
 def test_slicer_reads_the_names_colours_codes_and_voxels_and_we_read_what_it_saves(tmp_path, offset_mm):
-    import slicer
+    slicer = pytest.importorskip("slicer")  # It cannot be installed beside the oldest VTK.
     from vtkmodules.vtkCommonCore import reference
 
     grid = centred_grid(44, (1, 1, 2), (10, 20, 30))
