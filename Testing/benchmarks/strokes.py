@@ -1,7 +1,8 @@
 """The logistic fit behind the weights in neurospine/brain/correction/spreading.py, on training studies only.
 
 The simulated reader strokes each study's largest missed part and its largest false part. The fit learns from
-the cues which of the voxels that a stroke may change are wrong.
+the cues which of the voxels that a stroke may change are wrong. It follows the networks' errors, so
+repeat it when they change.
 """
 
 from unittest import mock

@@ -12,8 +12,8 @@ from neurospine.classic.seeded.patch import Patch, Values, Voxels, covariance, f
 from neurospine.images import Mask
 
 WEIGHTS = {
-    True: (-1.1, 0.1, -2.7, -1.6, 0.5, 2.8),
-    False: (-0.9, 1.2, -4.7, -1.5, 0.1, 3.8),
+    True: (-1.0, 0.0, -2.4, -1.4, 0.8, 2.2),
+    False: (-1.5, 0.8, -5.7, -1.5, 0.0, 4.4),
 }
 """For adding and for removing, in the order of `cues`. `python -m Testing.benchmarks strokes` fits them."""
 
