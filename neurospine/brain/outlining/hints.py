@@ -10,7 +10,7 @@ from neurospine.images import Mask, Point, as_point
 
 Volume = NDArray[np.float32]
 
-_MIN_PROBABILITY, _PEAK_WIDTH_VOXELS = 0.02, 7
+_MIN_PROBABILITY, _PEAK_WIDTH_VOXELS = 0.01, 7
 _NEIGHBOURS = np.argwhere(np.ones((3, 3, 3))) - 1
 _MIN_FLAIR_Z = 0.25
 """Vessels enhance too, but are dark on FLAIR."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from neurospine.brain.outlining.calibration import calibrated
 from neurospine.brain.outlining.channels import REFINE_SPACING_MM
@@ -53,13 +54,17 @@ class View(NamedTuple):
         channel = list(REGIONS).index(region)
         return Mask.from_array(np.mean([each[channel] for each in self.passes], 0) > probability, self.grid)
 
+    def sides_reached(self) -> NDArray[np.bool_]:
+        """Whether the tumour reaches the low side of each axis, and the high one."""
+        tumour = self.likelier_than(0.5)
+        return np.array([box_start(tumour.box) == 0, box_stop(tumour.box) == self.grid.shape]) & bool(tumour)
+
     def grown(self, times: int = _MAX_GROWTHS) -> Self:
         """The view, moved out on each side that the tumour reaches, until it reaches none."""
-        tumour, shape = self.likelier_than(0.5), np.array(self.grid.shape)
-        low, high = box_start(tumour.box) == 0, box_stop(tumour.box) == shape
-        if not (times and tumour and (low | high).any()):
+        low, high = _GROWTH_VOXELS * self.sides_reached()
+        if not (times and (low + high).any()):
             return self
-        box = box_between(-_GROWTH_VOXELS * low, shape + _GROWTH_VOXELS * high)
+        box = box_between(-low, high + self.grid.shape)
         return self.of(self.outliner, self.grid.cropped(box)).grown(times - 1)
 
     def with_second_opinion(self) -> Self:
