@@ -19,12 +19,12 @@ from neurospine.images import Grid, Mask, resample
 from neurospine.images.grid import Floats
 
 WEIGHTS = {
-    "constant": -2.26,
-    "network's log odds": 0.81,
-    "log of the distance from the axis, in radii": 4.02,
-    "depth in the lumen, in radii of the neck": 4.09,
+    "constant": -2.3,
+    "network's log odds": 0.58,
+    "log of the distance from the axis, in radii": 4.73,
+    "depth in the lumen, in radii of the neck": 5.26,
 }
-"""A logistic regression on the training shapes, which `python -m Testing.benchmarks artery` fits."""
+"""A logistic regression on the training shapes. The `artery` benchmark fits one afresh, and compares it."""
 
 _REACH_MM = 4.0
 """How far past the neck's edge the artery is followed."""
