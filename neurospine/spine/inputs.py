@@ -11,7 +11,7 @@ from scipy import ndimage
 from neurospine.images import Grid, resample
 
 LOCATE_SPACING_MM, SURVEY_SPACING_MM = 3.0, 1.25
-AIR_HU, DENSEST_HU = -1024, 2000
+AIR_HU, FAT_HU, DENSEST_HU = -1024, -30, 2000
 OFFSET_UNIT_VOXELS, MIDDLE_LEVEL, LEVEL_UNIT = 16, 13, 6
 
 _SOFT_TISSUE_HU, _CORTEX_HU = 40, 800
@@ -32,6 +32,14 @@ def edge_input(hu: NDArray[np.float32]) -> NDArray[np.float32]:
     return (clipped - clipped.mean()) / max(clipped.std(), np.float32(1))
 
 
+def sample_of(voxels: NDArray[np.generic]) -> NDArray[np.float64]:
+    """Enough of a scan's finite values, evenly spread, for a histogram."""
+    axes = np.count_nonzero(np.array(voxels.shape) > 1)
+    every = max(1, round((voxels.size / _SAMPLE_VOXELS) ** (1 / axes)))
+    values = voxels[::every, ::every, ::every].astype(float).ravel()
+    return values[np.isfinite(values)]
+
+
 @dataclass(frozen=True)
 class Calibration:
     """HU are `slope` times a scan's values plus `intercept`: exactly if `is_hu`, and else roughly."""
@@ -43,28 +51,26 @@ class Calibration:
     @classmethod
     def of(cls, voxels: NDArray[np.generic]) -> Self:
         """Recognise HU by fat or air below zero and soft tissue near it. Guess the scale of anything else."""
-        every = max(
-            1, round((voxels.size / _SAMPLE_VOXELS) ** (1 / np.count_nonzero(np.array(voxels.shape) > 1)))
-        )
-        values = voxels[::every, ::every, ::every].astype(float).ravel()
-        values = values[np.isfinite(values)]
+        values = sample_of(voxels)
 
         def share(low: float, high: float) -> float:
             return np.count_nonzero((values >= low) & (values < high)) / max(values.size, 1)
 
         soft = share(-200, 300)
-        if share(-np.inf, -30) > 0.002 and soft > 0.002 and share(824, 1200) < soft / 2:
+        if share(-np.inf, FAT_HU) > 0.002 and soft > 0.002 and share(824, 1200) < soft / 2:
             return cls()
         if np.unique(values).size < 3:
             return cls(is_hu=False)
+        lowest = float(values.min())
         # A tight crop has no fat or air: its darkest part is soft tissue, and its bone is beyond 8 bits.
+        # A window that was shifted to start at zero looks the same, but for the values piled up there.
         if (
             10 < np.percentile(values, 10) < 120
             and values.max() > 255
             and share(824, 1200) < share(200, 824) / 2
+            and (lowest > 0 or np.mean(values == lowest) < 0.002)
         ):
             return cls()
-        lowest = float(values.min())
         tissue = values[values > (lowest + values.mean()) / 2]
         peak, bright = _soft_tissue_peak(tissue), float(np.percentile(tissue, 99.7))
         if 900 < peak < 1200:

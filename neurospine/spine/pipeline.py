@@ -13,6 +13,7 @@ from neurospine.progress import Progress, between, silent
 from neurospine.results import Provenance
 from neurospine.spine.inputs import Calibration
 from neurospine.spine.levels import BONE, Numbering
+from neurospine.spine.modality import check_bones, check_header
 from neurospine.spine.outlining.bones import separate
 from neurospine.spine.outlining.edge_map import edge_map, split_off_edge_model
 from neurospine.spine.outlining.numbering import numbered
@@ -59,8 +60,7 @@ def segment(
     edge_model, folders = split_off_edge_model(models)
     chosen = choose_models(MODELS, folders) if prior else []
     scan = open_scan(image, "CT", allow_slice=not prior).cleaned()
-    if scan.modality not in ("", "CT"):
-        raise InputError(f"The series {scan.path} is {scan.modality}, not CT. Give a CT of the spine.")
+    check_header(scan)
     calibration, box = Calibration.of(scan.voxels), box_in(scan.grid, box_ras)
     runner, edges = None, None
     if prior or edge_model:
@@ -70,6 +70,7 @@ def segment(
     work = between(progress, 0.25, 0.9)
     if prior and runner:
         masks, numbering = vertebrae(scan, calibration, chosen[0], runner, method, edge_model, work)
+        check_bones(scan, masks)
         settings = numbering.as_settings()
     else:
         if edge_model and runner:

@@ -8,6 +8,7 @@ import pytest
 import SimpleITK as sitk
 import torch
 from safetensors.torch import save_file
+from scipy import ndimage
 
 from neurospine import Cancelled, InputError, spine
 from neurospine.images import Grid, Scan
@@ -17,7 +18,7 @@ from neurospine.networks import Runner, shipped_model, unet
 from neurospine.spine.inputs import Calibration
 from neurospine.spine.pipeline import vertebrae
 from Testing import spines
-from Testing.data import data_path
+from Testing.data import brain_pack, data_path
 from Testing.dicom import write_series
 from Testing.shapes import centred_grid, dice, ellipsoid
 
@@ -272,3 +273,28 @@ def test_an_mri_is_refused(tmp_path):
     write_series(ellipsoid(centred_grid(30), 9).image(), tmp_path, modality="MR")
     with pytest.raises(InputError, match="is MR, not CT"):
         spine.segment(tmp_path)
+
+
+@pytest.mark.parametrize(("fat", "muscle", "marrow"), [(900, 280, 520), (750, 150, 330), (90, 220, 160)])
+def test_an_mri_that_does_not_say_so_is_refused(fat, muscle, marrow):
+    """T1, T2 and STIR, made from a CT's anatomy: the cortex is black, and the coil lies on one side."""
+    bone = sitk.GetArrayFromImage(spines.labels(SMALL)) > 0
+
+    def as_mri(hu):
+        signal = np.interp(ndimage.gaussian_filter(hu, 1), [-60, 10, 120, 300], [fat, muscle, muscle, 30])
+        signal = np.where(ndimage.binary_erosion(bone), marrow, np.where(bone, 40, signal))
+        shaded = ndimage.gaussian_filter(signal, 0.6) * np.linspace(1, 0.6, hu.shape[1])[:, None]
+        return np.abs(spines.with_noise(shaded, 12))
+
+    with pytest.raises(InputError, match="may be an MRI"):
+        spine.segment(changed(SMALL, as_mri))
+
+
+def test_a_real_mri_is_refused_rather_than_said_to_have_no_spine():
+    with pytest.raises(InputError, match="may be an MRI"):
+        spine.segment(brain_pack("heads", "ms-long-01-1")["t2"])
+
+
+def test_a_window_that_was_shifted_to_start_at_zero_is_not_taken_for_hu():
+    voxels = sitk.GetArrayFromImage(spines.ct("train/verse005"))
+    assert not Calibration.of(voxels.clip(-200, 1000) + 200).is_hu
