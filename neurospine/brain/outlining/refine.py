@@ -54,14 +54,9 @@ class View(NamedTuple):
         channel = list(REGIONS).index(region)
         return Mask.from_array(np.mean([each[channel] for each in self.passes], 0) > probability, self.grid)
 
-    def sides_reached(self) -> NDArray[np.bool_]:
-        """Whether the tumour reaches the low side of each axis, and the high one."""
-        tumour = self.likelier_than(0.5)
-        return np.array([box_start(tumour.box) == 0, box_stop(tumour.box) == self.grid.shape]) & bool(tumour)
-
     def grown(self, times: int = _MAX_GROWTHS) -> Self:
         """The view, moved out on each side that the tumour reaches, until it reaches none."""
-        low, high = _GROWTH_VOXELS * self.sides_reached()
+        low, high = _GROWTH_VOXELS * sides_reached(self.likelier_than(0.5))
         if not (times and (low + high).any()):
             return self
         box = box_between(-low, high + self.grid.shape)
@@ -112,6 +107,11 @@ def refine(outliner: Outliner, progress: Progress = silent) -> Outlines:
 def joined(foci: Iterable[dict[str, Mask]], grid: Grid) -> dict[str, Mask]:
     foci = list(foci)
     return {name: Mask.union([focus[name] for focus in foci], grid) for name in REGIONS}
+
+
+def sides_reached(mask: Mask) -> NDArray[np.bool_]:
+    """Whether a mask reaches its grid's low side on each axis, and the high one."""
+    return np.array([box_start(mask.box) == 0, box_stop(mask.box) == mask.grid.shape]) & bool(mask)
 
 
 def _merged(boxes: list[Box]) -> list[Box]:

@@ -5,14 +5,14 @@ from itertools import islice
 from scipy import ndimage
 
 from neurospine.brain.outlining.outliner import Outliner
-from neurospine.brain.outlining.refine import MIN_SIDE_VOXELS, View
+from neurospine.brain.outlining.refine import MIN_SIDE_VOXELS, View, sides_reached
 from neurospine.brain.outlining.specks import enhances
 from neurospine.images import Grid, Mask, resample
 
 _MAGNIFIED_SPACING_MM = 0.65
 """The fine network learnt from large tumours. Magnified, it finds more small ones, and fewer false ones."""
 
-_HINTS, _THOROUGH_HINTS = 6, 16
+_HINTS, _THOROUGH_HINTS = 10, 24
 _CLEARANCE_MM = 8
 _MIN_CORE_ML = 0.09
 _MIN_CONTRAST_DEVIATIONS = 0.5
@@ -35,11 +35,11 @@ def small_foci(outliner: Outliner, known: Mask) -> list[dict[str, Mask]]:
         if not _shows_a_small_focus(view):
             continue
         view = view.grown(times=1)
-        if view.sides_reached().any():  # What sprawls so, yet was no suspect, is cortex or a sinus.
-            continue
         masks = view.outlines().masks
         for lesion in masks["WT"].parts():
-            if not lesion & known and enhances(lesion, masks["ET"]):
+            # What outgrows its view, yet was no suspect, is cortex or a sinus.
+            compact = not sides_reached(lesion.onto(view.grid)).any()
+            if compact and not lesion & known and enhances(lesion, masks["ET"]):
                 foci.append({name: mask & lesion for name, mask in masks.items()})
                 known |= lesion
     return foci
