@@ -142,6 +142,24 @@ def test_another_patients_sequence_is_refused(studies):
         open_study(None, studies["stripped"] | {"flair": stranger})
 
 
+@pytest.mark.parametrize("sequence", ["t1", "flair"])
+@pytest.mark.parametrize("own", [(), ("t2",)])
+def test_a_stranger_with_a_similar_head_is_refused(sequence, own):
+    images = brain_pack("heads", "ms-long-04-1")
+    stranger = brain_pack("heads", "ms-long-03-2")[sequence]
+    with pytest.raises(InputError, match="one patient's"):
+        open_study(None, {"t1c": images["t1"], sequence: stranger} | {name: images[name] for name in own})
+
+
+def test_a_noisy_sequence_that_agrees_no_better_than_a_strangers_is_kept(studies):
+    def noisy(voxels):
+        return voxels + np.random.default_rng(0).normal(0, 0.3 * np.quantile(voxels, 0.95), voxels.shape)
+
+    images = studies["skull on"]
+    flair = open_study(None, {"t1c": images["t1c"], "flair": changed(images["flair"], noisy)})["flair"]
+    assert 0.12 < flair.alignment.fit.agreement < 0.22
+
+
 def test_where_the_reference_has_artefacts_another_sequence_finds_the_misfit():
     images = sequences_of(brain_pack("train", "Brats18_CBICA_AQQ_1"))
     alone = open_study(None, {"t1c": images["t1c"], "t2": images["t2"]})["t2"]
