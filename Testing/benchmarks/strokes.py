@@ -1,8 +1,8 @@
-"""The logistic fit behind the weights in neurospine/brain/correction/spreading.py, on training studies only.
+"""A logistic fit of the weights in neurospine/brain/correction/spreading.py, on training studies only.
 
 The simulated reader strokes each study's largest missed part and its largest false part. The fit learns from
-the cues which of the voxels that a stroke may change are wrong. It follows the networks' errors, so
-repeat it when they change.
+the cues which of the voxels that a stroke may change are wrong. It follows the networks' errors, which are
+few on the studies that they were trained on: check new weights with the `classic` benchmark.
 """
 
 from unittest import mock

@@ -132,7 +132,7 @@ def test_a_chosen_method_adds_to_the_chosen_region_and_those_around_it(panel, se
 def test_a_stroke_mends_the_outline_is_used_up_and_returns_with_undo(panel, capless):
     before = voxels(panel)
     refine(panel, *ON_THE_CAP)
-    assert voxels(panel)[CAP].mean() > 0.8
+    assert voxels(panel)[CAP].mean() > 0.9
     assert whole_tumour_ml(panel) == pytest.approx(14.1, rel=0.05)
     assert not curves()
     assert not panel.tools.inside_button.checked
@@ -147,7 +147,7 @@ def test_what_was_erased_by_hand_stays_erased_unless_a_stroke_lies_on_it(panel, 
     notch = ball((23, 9, 0), 4) & ~CAP
     user.paint(capless, "WT", scan, voxels(panel) & ~notch)
     refine(panel, *ON_THE_CAP)
-    assert voxels(panel)[CAP].mean() > 0.8
+    assert voxels(panel)[CAP].mean() > 0.9
     assert not voxels(panel)[notch].any()
     refine(panel, (21, 9, 0), (23, 9, 0))
     assert voxels(panel)[notch].mean() > 0.8
@@ -176,7 +176,7 @@ def test_a_correction_can_be_undone_after_the_scene_was_moved_saved_and_reopened
     before = voxels(panel)
     user.add_transform(TURN, scan, capless)
     refine(panel, *(np.array(TURN)[:3] @ (*corner, 1) for corner in ON_THE_CAP))
-    assert voxels(panel)[CAP].mean() > 0.8
+    assert voxels(panel)[CAP].mean() > 0.9
     user.save_scene(tmp_path / "scene.mrb")
     user.close_scene()
     user.open_scene(tmp_path / "scene.mrb")

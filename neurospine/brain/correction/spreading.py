@@ -12,10 +12,10 @@ from neurospine.classic.seeded.patch import Patch, Values, Voxels, covariance, f
 from neurospine.images import Mask
 
 WEIGHTS = {
-    True: (-1.0, 0.0, -2.4, -1.4, 0.8, 2.2),
-    False: (-1.5, 0.8, -5.7, -1.5, 0.0, 4.4),
+    True: (-1.0, 1.5, -2.0, -1.4, 0.6, 2.0),
+    False: (-1.6, 1.1, -2.7, -2.1, 0.4, 3.9),
 }
-"""For adding and for removing, in the order of `cues`. `python -m Testing.benchmarks strokes` fits them."""
+"""For adding and for removing, in the order of `cues`. Set from logistic fits to training studies."""
 
 _SHORTEST_STROKE_MM = 6
 _SLACK_MM = 2
