@@ -13,6 +13,8 @@ from neurospine.images import Mask
 from neurospine.networks import Runner, choose_models, inference, segresnet, shipped_model
 from Testing.shapes import dice
 
+reads_bundles = pytest.mark.skipif(torch.__version__ < "2.6", reason="a bundle is refused before torch 2.6")
+
 
 class RunsCode:
     def __init__(self, path):
@@ -42,6 +44,7 @@ def biased_copy(folder, name, logit):
     return folder
 
 
+@reads_bundles
 @pytest.mark.parametrize("wrapped", [False, True])
 def test_the_bundles_own_network_runs_from_either_layout_of_its_weights(tmp_path, wrapped):
     network = segresnet.build().eval()
@@ -74,6 +77,7 @@ def test_the_bundle_gets_its_own_channel_order_and_axes_and_its_regions_come_bac
         brain.segment(t1c=a_phantom.images["t1c"], flair=a_phantom.images["flair"], models=[tmp_path])
 
 
+@reads_bundles
 def test_loading_a_model_runs_none_of_its_code(tmp_path):
     bundle = write_bundle(tmp_path / "bundle", {"model": RunsCode(tmp_path / "ran")})
     (bundle / "configs").mkdir()

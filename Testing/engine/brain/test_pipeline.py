@@ -7,9 +7,10 @@ import torch
 
 from neurospine import Cancelled, InputError, brain
 from neurospine.brain.inputs import open_study
+from neurospine.brain.outlining.hints import ranked_hints
 from neurospine.brain.outlining.locate import locate
 from neurospine.brain.outlining.outliner import Outliner
-from neurospine.brain.outlining.refine import refine
+from neurospine.brain.outlining.refine import View, refine
 from neurospine.evaluation import evaluate
 from neurospine.images import Grid, Mask, resample
 from neurospine.networks import Runner, choose_models, inference
@@ -146,10 +147,12 @@ def test_progress_rises_and_can_cancel(a_phantom):
     assert all(0 <= before <= after <= 1 for before, after in itertools.pairwise(fractions))
 
 
-def test_a_second_enhancing_focus_of_16_mm_is_a_lesion_of_its_own(a_study, its_result):
+@pytest.mark.parametrize("shrinkage", [4, 6])
+def test_a_second_enhancing_focus_of_16_or_11_mm_is_a_lesion_of_its_own(a_study, its_result, shrinkage):
     """The focus is the study's own tumour, shrunk into the healthy side."""
     centre, place = np.multiply(its_result.masks["TC"].centre_ras, (-1, -1, 1)), np.array([95.0, -100, 95])
-    shrink = sitk.AffineTransform((np.eye(3) * 4).ravel().tolist(), (centre - place).tolist(), place.tolist())
+    matrix = (np.eye(3) * shrinkage).ravel().tolist()
+    shrink = sitk.AffineTransform(matrix, (centre - place).tolist(), place.tolist())
     inside = sitk.Resample(its_result.masks["TC"].image(), shrink, sitk.sitkNearestNeighbor)
     images = {
         name: sitk.Mask(image, inside, maskingValue=1) + sitk.Mask(sitk.Resample(image, shrink), inside)
@@ -158,6 +161,37 @@ def test_a_second_enhancing_focus_of_16_mm_is_a_lesion_of_its_own(a_study, its_r
     result = brain.segment(**images)
     assert len(result.measurements.lesions) == 2
     assert dice(result.masks["TC"].parts()[1], Mask.from_image(inside)) > 0.6
+
+
+def test_a_second_opinion_mends_the_whole_tumour_and_leaves_the_core_alone(a_study):
+    outliner, truth = outliner_of(a_study, Runner("cpu")), Mask.from_image(a_study["labels"])
+    view = View.of(outliner, Grid.around(truth.grid.corners_ras(truth.box), 1.0, margin_mm=10, multiple=8))
+    once, twice = view.outlines().masks, view.with_second_opinion().outlines().masks
+    assert dice(twice["WT"], truth) > dice(once["WT"], truth)
+    assert (twice["TC"], twice["ET"]) == (once["TC"], once["ET"])
+
+
+def test_hints_that_enhance_come_first_and_those_dark_on_flair_are_dropped():
+    grid = Grid((40, 40, 40), (2, 2, 2))
+    random, likely = np.random.default_rng(0), np.zeros(grid.shape, np.float32)
+    images = {name: random.normal(1, 0.1, grid.shape).astype(np.float32) for name in brain.SEQUENCES}
+    spots = {
+        "plaque": (8, 0.2, ["flair"]),
+        "focus": (20, 0.05, ["t1c", "flair"]),
+        "vessel": (32, 0.3, ["t1c"]),
+    }
+    for at, probability, bright_on in spots.values():
+        likely[at, 20, 20] = probability
+        for name in bright_on:
+            images[name][at - 1 : at + 2, 19:22, 19:22] = 1.3
+    images["flair"][31:34, 19:22, 19:22] = 0.9
+    hints = ranked_hints(likely, images, Mask.from_array(np.ones(grid.shape), grid), Mask.empty(grid))
+    assert grid.to_index(hints)[:, 0].tolist() == [spots["focus"][0], spots["plaque"][0]]
+
+
+def test_a_tumour_that_does_not_enhance_gets_no_enhancing_satellite():
+    result = brain.segment(**sequences_of(brain_pack("validation", "BraTS2021_01483")))
+    assert (len(result.measurements.lesions), result.masks["ET"].count) == (1, 0)
 
 
 def test_the_scanner_like_studies_keep_their_accuracy():

@@ -38,6 +38,7 @@ def test_a_shifted_cube_has_the_scores_worked_out_by_hand():
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 @given(grids | slices, seeds)
+@pytest.mark.skipif(torch.__version__ < "2.3", reason="MONAI's metrics need torch's NumPy bridge")
 def test_dice_and_distances_are_monais(grid, seed):
     masks = blobs(grid, seed), blobs(grid, seed + 1, 0.1)
     voxels, spacing = arrays(*masks)

@@ -1,11 +1,12 @@
 import json
 import math
 import shutil
+from unittest import mock
 
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, strategies
+from hypothesis import given, settings, strategies
 from monai.networks.nets import DynUNet
 
 from neurospine import InputError
@@ -57,6 +58,14 @@ def test_monais_dynunet_loads_our_weights_and_gives_what_we_do_in_slabs(shape):
     with torch.inference_mode():
         expected = np.from_dlpack(theirs(torch.from_dlpack(channels(shape)[None]))[0])
     np.testing.assert_allclose(Runner("cpu").run(MODEL, channels(shape)), expected, atol=2e-3)
+
+
+@settings(max_examples=8)
+@given(strategies.tuples(*[strategies.integers(8, 30).map(lambda half: 2 * half)] * 3))
+def test_any_even_sides_give_the_same_in_slabs_as_at_once(shape):
+    network, images = unet.load(MODEL), torch.from_dlpack(channels(shape)[None])
+    with mock.patch.object(unet, "_SLAB_VOXELS", 1), torch.inference_mode():
+        torch.testing.assert_close(network.forward_in_slabs(images), network(images), atol=1e-3, rtol=0)
 
 
 @given(strategies.tuples(*[strategies.integers(1, 14)] * 3), strategies.integers(64**3, 128**3))
