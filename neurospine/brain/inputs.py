@@ -12,14 +12,12 @@ from neurospine.brain.study.choice import choose_sources, series_among
 from neurospine.brain.study.intensities import as_scanned
 from neurospine.errors import InputError
 from neurospine.images import Aligner, Alignment, ImageSource, Scan, bounding_box, moved, open_scan
-from neurospine.images.similarity import Fit, tissue_points, values_at_points
+from neurospine.images.similarity import tissue_points, values_at_points
 from neurospine.parallel import in_threads
 
 _HEAD_WIDTH_RANGE_MM = 40, 1000
 _SAME_IMAGE_CORRELATION = 0.995
 _COMPARED_POINTS = 1500
-_BEYOND_STRANGERS_AGREEMENT = 0.25
-_MIN_GAIN_OVER_MIRROR = 1.45  # Another patient's sequence gains 1.0 to 1.4, and this head's 1.5 or more.
 
 
 @dataclass(frozen=True)
@@ -108,29 +106,15 @@ def _same_voxels(first: Scan, second: Scan) -> bool:
 def _alignments(reference: Scan, others: Sequence[Scan]) -> list[Alignment]:
     """A reference with artefacts agrees poorly with everything, so a doubtful scan gets a second witness."""
     aligner = Aligner(reference.image)
-    found = in_threads(lambda scan: _fitted(aligner, scan), others)
+    found = in_threads(lambda scan: aligner.align(scan.image), others)
     best = int(np.argmax([each.fit.agreement for each in found]))
     doubtful = [index for index, each in enumerate(found) if each.doubtful and index != best]
     if doubtful and found[best].succeeded:
         witness = Aligner(moved(others[best].image, found[best].motion))
         for index in doubtful:
-            if not (second := _fitted(witness, others[index])).doubtful:
+            if not (second := witness.align(others[index].image)).doubtful:
                 found[index] = second
     return found
-
-
-def _fitted(aligner: Aligner, scan: Scan) -> Alignment:
-    """All heads agree a little, and so do a head's two sides.
-
-    So a weak fit counts only if the scan's mirror image, which stands for a stranger, fits clearly worse.
-    """
-    found = aligner.align(scan.image)
-    if not found.succeeded or found.in_one_mask or found.fit.agreement >= _BEYOND_STRANGERS_AGREEMENT:
-        return found
-    placed, mirror = moved(scan.image, found.motion), np.diag([-1.0, 1, 1, 1])
-    mirror[0, 3] = 2 * tissue_points(placed)[:, 0].mean()
-    by_chance = aligner.align(moved(placed, mirror)).fit.agreement
-    return found if found.fit.agreement > _MIN_GAIN_OVER_MIRROR * by_chance else replace(found, fit=Fit())
 
 
 def _aligned(scan: StudyScan, sequence: str, alignment: Alignment, reference: Scan) -> StudyScan:

@@ -7,12 +7,14 @@ import numpy as np
 import SimpleITK as sitk
 
 from neurospine.images.grid import Floats, Grid
-from neurospine.images.motion import rigid, rotation_degrees
+from neurospine.images.motion import moved, rigid, rotation_degrees
 from neurospine.images.registration import COARSE, FINE, INTERIOR, Pyramid, Target
 from neurospine.images.similarity import Fit, Probe, tissue_points
 
-# Sequences of one head agree by 0.2 to 0.8, less with artefacts; those of two heads by up to 0.16.
+# Sequences of one head agree by 0.2 to 0.8, less with artefacts; those of two heads mostly by under 0.17.
 _SURE_AGREEMENT, _MIN_AGREEMENT, _MIN_AGREEMENT_IN_ONE_MASK = 0.17, 0.12, 0.07
+_BEYOND_STRANGERS_AGREEMENT = 0.25
+_MIN_GAIN_OVER_MIRROR = 1.45  # Another patient's scan gains 1.0 to 1.4, and this head's 1.5 or more.
 _PEAK_WITHIN_MM = 2.5
 _CLEAR_GAIN = 1.15
 _IN_PLACE_MM, _ONE_GRID_MM, _ONE_MASK_PEAK_MM = 0.5, 1.0, 4.0
@@ -56,6 +58,19 @@ class Aligner:
         self._probe = Probe.of(reference)
 
     def align(self, image: sitk.Image) -> Alignment:
+        """All heads agree a little, and so do a head's two sides.
+
+        So a weak fit counts only if the mirror image, which stands for a stranger, fits clearly worse.
+        """
+        found = self._search(image)
+        if not found.succeeded or found.in_one_mask or found.fit.agreement >= _BEYOND_STRANGERS_AGREEMENT:
+            return found
+        mirror = np.diag([-1.0, 1, 1, 1])
+        mirror[0, 3] = 2 * self._probe.centre_ras[0]
+        by_chance = self._search(moved(image, mirror @ found.motion)).fit.agreement
+        return found if found.fit.agreement > _MIN_GAIN_OVER_MIRROR * by_chance else replace(found, fit=Fit())
+
+    def _search(self, image: sitk.Image) -> Alignment:
         one_grid = Grid.of(image).matches(Grid.of(self._reference))
         one_mask = one_grid and _cut_by_one_mask(image, self._reference)
         if one_grid:

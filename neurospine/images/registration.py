@@ -59,7 +59,11 @@ class Target:
     def register(self, moving: Pyramid, start: Floats, level: Level) -> Floats:
         """The motion that carries the moving image onto this one."""
         lattice, values = self._samples(level)
-        from_centre = rigid((0, 0, 0), self._centre_ras)
+        # The optimiser adds radians to lengths, so the unit of length is how far a radian carries tissue.
+        unit_mm = np.sqrt(np.trace(self._spread) * 2 / 3)
+        to_mm = np.diag([unit_mm] * 3 + [1])
+        lattice = moved_grid(lattice, np.linalg.inv(to_mm))
+        from_centre = rigid((0, 0, 0), self._centre_ras) @ to_mm
         begun = _FLIP @ np.linalg.inv(start) @ from_centre @ _FLIP
         transform = sitk.Euler3DTransform()
         method = sitk.ImageRegistrationMethod()
@@ -71,9 +75,11 @@ class Target:
         method.SetMetricUseMovingImageGradientFilter(False)
         method.SetInterpolator(sitk.sitkLinear)
         method.SetOptimizerAsRegularStepGradientDescent(
-            level.first_step_mm, level.last_step_mm, _MAX_ITERATIONS, gradientMagnitudeTolerance=1e-10
+            level.first_step_mm / unit_mm,
+            level.last_step_mm / unit_mm,
+            _MAX_ITERATIONS,
+            gradientMagnitudeTolerance=1e-10,
         )
-        method.SetOptimizerScales([np.trace(self._spread) * 2 / 3] * 3 + [1] * 3)
         method.SetNumberOfWorkUnits(1)  # Sums taken in one order make a run repeatable.
         try:
             method.Execute(lattice.image(np.nan_to_num(values)), moving.at(level))

@@ -317,8 +317,9 @@ def test_a_real_head_on_two_dates_is_aligned():
     assert dice(replace(earlier, grid=moved_grid(earlier.grid, motion)).onto(later.grid), later) > 0.95
 
 
-def test_two_patients_heads_are_not_matched_and_the_headline_says_so():
-    images = [data.brain_pack("validation", name)["t1c"] for name in data.brain_names("validation")[:2]]
+@pytest.mark.parametrize("group", ["validation", "scanner-like"])
+def test_two_patients_heads_are_not_matched_and_the_headline_says_so(group):
+    images = [data.brain_pack(group, name)["t1c"] for name in data.brain_names(group)[:2]]
     dates = [placed({"WT": Mask.from_image(image > 0)}, image=image) for image in images]
     comparison = compare(*dates)
     assert comparison.headline().startswith("Not aligned")

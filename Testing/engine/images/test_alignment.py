@@ -106,3 +106,11 @@ def test_another_patient_noise_and_a_blank_do_not_align(a_study):
     stranger = brain_pack("validation", "BraTS19_TCIA01_131_1")["flair"]
     for image in stranger, grid.image(noise), grid.image(0 * noise):
         assert not aligner.align(image).succeeded
+
+
+@pytest.mark.parametrize("degrees", [(0, 0, 5), (0, 0, -5), (5, 0, 0), (0, 1, 4)])
+def test_a_smooth_head_that_was_turned_a_little_is_not_turned_round(degrees):
+    reference, motion = brain.phantom(tumour=False).images["t1c"], rigid(degrees, (0, 0, 0))
+    image = moved(reference, motion)
+    for error in align(image, reference).motion @ motion, align(reference, image).motion @ motion.T:
+        assert mean_travel_mm(tissue_points(reference), error) < 1
