@@ -66,7 +66,8 @@ def run_task(
     from neurospine.results import check_destination
     from neurospine.results.dicom import open_source
 
-    check_destination(arguments.output, overwrite=arguments.overwrite)
+    advice = "Choose a new or empty folder, or add --overwrite."
+    check_destination(arguments.output, overwrite=arguments.overwrite, advice=advice)
     source = arguments.dicom and open_source(image() if callable(image) else image)
     with progress_bar(hidden=arguments.quiet) as progress:
         result = make_result(between(progress, 0, 0.9))

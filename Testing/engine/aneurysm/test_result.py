@@ -75,12 +75,11 @@ def test_a_bad_seed_exits_with_one_line(scan, tmp_path, capsys, seed, reason):
     assert not (tmp_path / "out").exists()
 
 
-def test_a_saved_point_list_on_healthy_vessel_gives_a_report_of_no_aneurysm(scan, tmp_path):
+def test_a_saved_point_list_on_healthy_vessel_gives_a_report_of_no_aneurysm(scan, tmp_path, monkeypatch):
     points = {"markups": [{"type": "Fiducial", "controlPoints": [{"position": [-16, -1, 7]}]}]}
     (tmp_path / "F.mrk.json").write_text(json.dumps(points))
-    assert (
-        main(["aneurysm", str(scan), "--seed", str(tmp_path / "F.mrk.json"), "-o", str(tmp_path / "o")]) == 0
-    )
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert main(["aneurysm", str(scan), "--seed=~/F.mrk.json", "-o", str(tmp_path / "o")]) == 0
     assert record(tmp_path / "o")["aneurysms"] == []
     assert "The click at R 16, A 1, S 7 mm" in (tmp_path / "o" / "report.html").read_text("utf-8")
 

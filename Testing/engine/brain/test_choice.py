@@ -167,3 +167,9 @@ def test_inputs_go_by_role_and_never_by_position():
     for order in itertools.permutations(["t1", "t2", "t1c"]):
         sources = choose_sources(None, {name: f"{index}.nii" for index, name in enumerate(order)})
         assert list(sources.items()) == [(name, f"{order.index(name)}.nii") for name in ("t1c", "t1", "t2")]
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "flair.nii").touch()
+    assert choose_sources("~", {}) == {"flair": tmp_path / "flair.nii"}

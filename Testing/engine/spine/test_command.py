@@ -9,7 +9,7 @@ import SimpleITK as sitk
 
 from neurospine import InputError, spine
 from neurospine.cli import main
-from neurospine.images import Grid, Mask, read_image, write_image
+from neurospine.images import Grid, Mask, format_point, read_image, write_image
 from neurospine.reports import CurvedView
 from neurospine.results import read_segmentation
 from neurospine.results.seg_nrrd import write_segmentation
@@ -45,9 +45,10 @@ def test_the_command_writes_verse_labels_named_segments_and_figures(ct, tmp_path
     assert reopened.trabecular_hu == pytest.approx(vertebrae[1]["trabecular_hu"], abs=0.01)
 
 
-def test_naming_one_vertebra_by_a_point_renumbers_all(ct, tmp_path):
+@pytest.mark.parametrize("written", [lambda point: ", ".join(f"{mm:.1f}" for mm in point), format_point])
+def test_naming_one_vertebra_by_a_point_renumbers_all(written, ct, tmp_path):
     labels = read_image(ct.replace("ct.nii", "labels.nii"))
-    point = ", ".join(f"{mm:.1f}" for mm in Mask.from_image(labels == 23).centre_ras)
+    point = written(Mask.from_image(labels == 23).centre_ras)
     assert main(["spine", ct, f"--level={point}=l5", "-q", "-o", str(tmp_path)]) == 0
     assert [each["level"] for each in record(tmp_path)["vertebrae"]] == ["L4", "L5", "L6"]
     assert record(tmp_path)["level_anchors"] == ["reader"]
@@ -114,3 +115,9 @@ def test_a_corrected_label_map_is_read_and_an_unknown_label_named(tmp_path):
     write_image(sitk.ChangeLabel(labels, {19: 77}), tmp_path / "labels.nii.gz")
     with pytest.raises(InputError, match='"77"'):
         spine.open_result(tmp_path)
+
+
+def test_a_full_output_folder_is_refused_with_the_option_to_use(ct, tmp_path, capsys):
+    (tmp_path / "notes.txt").touch()
+    assert main(["spine", ct, "-o", str(tmp_path)]) == 2
+    assert "--overwrite" in capsys.readouterr().err

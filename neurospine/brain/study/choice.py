@@ -11,7 +11,7 @@ from neurospine.brain.sequences import SEQUENCES, names_something_else, recognis
 from neurospine.brain.study.protocols import best_of, candidates_among
 from neurospine.errors import InputError
 from neurospine.images import ImageSource
-from neurospine.images.paths import files_under
+from neurospine.images.paths import as_path, files_under
 from neurospine.images.read import is_image_file, load
 from neurospine.images.scan import volume_count, volumes_of
 
@@ -42,7 +42,7 @@ def choose_sources(
     if channels:
         sources |= {name: each for name, each in _channels(study, channels).items() if name in wanted}
     elif study is not None:
-        sources |= _found_in(Path(study), wanted, keys, list(series_among(sources).values()))
+        sources |= _found_in(as_path(study), wanted, keys, list(series_among(sources).values()))
     _refuse_unusable(sources, study, "")
     _refuse_mixed(series_among(sources))
     order = sorted((name for name in SEQUENCES if name in sources), key=lambda name: name != "t1c")

@@ -36,11 +36,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from neurospine import aneurysm
+    from neurospine.images.paths import as_path
 
     seeds = [
         seed
         for text in arguments.seeds
-        for seed in (read_points(Path(text)) if is_point_list(Path(text)) else parse_points(text))
+        for seed in (read_points(as_path(text)) if is_point_list(Path(text)) else parse_points(text))
     ]
     options = {"device": arguments.device, "models": arguments.models}
     return run_task(

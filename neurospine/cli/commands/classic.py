@@ -68,9 +68,10 @@ def run(arguments: Namespace) -> int:
 def _points(text: str) -> Any:
     from neurospine.classic.seeded.seeds import stroke
     from neurospine.images import Mask, open_scan
+    from neurospine.images.paths import as_path
     from neurospine.images.read import is_image_file
 
-    path = Path(text)
+    path = as_path(text)
     if not (is_point_list(path) or is_image_file(path)):
         return stroke(parse_points(text))
     if is_point_list(path):

@@ -79,7 +79,7 @@ def _naming(text: str) -> tuple[str | Point, str]:
     if len(parts) != 2:
         raise InputError(f"--level {text!r} does not say which vertebra. Write it as T11=T12 or top=T4.")
     which, level = parts
-    if which.strip()[:1].isalpha():
+    if len(re.findall(r"\d+", which)) < 2:  # "L 4" is a level, and "L 4, A 31, I 210" a point.
         return which, level
     point, *others = parse_points(which)
     if others:
