@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from neurospine import brain
-from neurospine.brain.geometry.rano import Ends
-from neurospine.images import Mask, as_point
+from neurospine.images import Ends, Mask, as_point
 from NeuroSpineLib.scene import markups
 from NeuroSpineLib.scene.result_nodes import ResultNodes
 

@@ -6,11 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from neurospine.brain.geometry.chords import longest_chord, widest_crossing
-from neurospine.images import Mask, Point, as_point
+from neurospine.images import Ends, Mask, as_point
 from neurospine.images.boxes import box_start
 from neurospine.images.grid import Floats
-
-Ends = tuple[Point, Point]
 
 MIN_MEASURABLE_MM = 10.0
 
