@@ -9,10 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from neurospine.process import THREAD_DEFAULTS
 from NeuroSpineLib.worker import FOLDER_VARIABLE, JobError
 
 _SERVER = Path(__file__).with_name("server.py")
-_DEFAULTS = {"OPENBLAS_NUM_THREADS": "1"}  # NumPy's idle threads would spin, and take a core from torch.
 _LOG_TAIL_BYTES = 20_000
 _LAUNCHERS_REMARK = re.compile(r"error: \[.*\] exit abnormally.*")
 
@@ -33,7 +33,7 @@ class WorkerProcess:
         with self._log.open("ab") as log:
             self._process = subprocess.Popen(
                 [python, "-X", "utf8", "-u", str(_SERVER)],
-                env=_DEFAULTS | os.environ | {FOLDER_VARIABLE: str(folder)},
+                env=THREAD_DEFAULTS | os.environ | {FOLDER_VARIABLE: str(folder)},
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=subprocess.STDOUT,

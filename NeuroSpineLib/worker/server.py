@@ -54,9 +54,8 @@ def serve(root: Path) -> None:
     for line in sys.stdin:  # ends when the application does, however it ends
         folder = root / line.strip()
         (folder / REPLY).write_bytes(_run(folder))
-        (
-            folder / DONE
-        ).touch()  # Windows would not let a reply be read while it was being renamed into place.
+        # Windows would not let a reply be read while it was being renamed into place.
+        (folder / DONE).touch()
         gc.collect(1)  # or a failed job's traceback would hold its scans while the worker idles
     shutil.rmtree(root, ignore_errors=True)
 

@@ -5,6 +5,7 @@ import time
 from functools import partial
 
 import numpy as np
+import SimpleITK as sitk
 
 from neurospine import aneurysm, brain, spine
 from neurospine.images import read_image
@@ -14,7 +15,7 @@ from Testing.benchmarks import _inputs
 from Testing.benchmarks._timing import in_fresh_process, seconds
 
 MODULES = "BrainTumorSeg", "AneurysmSeg", "SpineHMRF"
-REPEATS = {"small": 3, "usual": 3, "large": 1}
+REPEATS = {"small": 3, "usual": 5, "large": 1}
 COLUMNS = (
     *("Module", "Input", "Million voxels", "Engine (s)", "Console (s)", "Panel (s)", "Panel / engine"),
     *("Longest pause (ms)", "Edit to table (ms)"),
@@ -26,20 +27,22 @@ def run():
     yield Table("From scans in memory to a result on screen (target: a ratio of 1.3)", COLUMNS, rows, 2)
 
 
-def _rows(modules=MODULES, sizes=_inputs.SIZES):
+def _rows():
     from Testing.standin import application
 
     tune_process()  # as the worker is, so that the engine's time here is no longer than there
     standin = application.start()
-    rows = [[module, size, *_measure(module, size)] for module in modules for size in sizes]
+    rows = [[module, size, *_measure(module, size)] for module in MODULES for size in _inputs.SIZES]
+    rows.insert(2, [MODULES[0], "usual, in float32", *_measure(MODULES[0], "usual", sitk.sitkFloat32)])
     standin.quit()
     return rows
 
 
-def _case(module, size):
+def _case(module, size, pixel_type):
     """The images under the names that the module's logic gives them, and the engine's call for them."""
     if module == "BrainTumorSeg":
-        images = {name: read_image(_inputs.glioma(size) / f"{name}.nii.gz") for name in brain.SEQUENCES}
+        paths = {name: _inputs.glioma(size) / f"{name}.nii.gz" for name in brain.SEQUENCES}
+        images = {name: sitk.Cast(read_image(path), pixel_type) for name, path in paths.items()}
         return images, partial(brain.segment, **images)
     if module == "AneurysmSeg":
         image = read_image(_inputs.angiogram(size))
@@ -63,10 +66,10 @@ def _load(panel, images):
     return nodes
 
 
-def _measure(module, size):
+def _measure(module, size, pixel_type=sitk.sitkInt16):
     from Testing.standin import user
 
-    panel, (images, engine) = user.open_module(module), _case(module, size)
+    panel, (images, engine) = user.open_module(module), _case(module, size, pixel_type)
     nodes = _load(panel, images)
     if size == "small":  # The first call in each process loads code and networks.
         engine(), panel.logic.segment(**nodes)

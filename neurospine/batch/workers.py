@@ -122,7 +122,6 @@ def _prepare(threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     for name in "OMP_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS":
         os.environ.setdefault(name, str(threads))
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin after each small product.
     tune_process()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
