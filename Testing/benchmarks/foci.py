@@ -18,6 +18,7 @@ from Testing.data import brain_names, brain_pack, sequences_of
 DIAMETERS_MM = 10, 12, 15, 20
 CLEARANCE_MM = 15
 FOUND_SHARE = 0.1
+FURTHER_SEEDS = 2000, 2100, 2200, 2300
 UNSEEN_HEADS = "ms-long-03-2", "ms-long-19-2"
 
 
@@ -85,10 +86,11 @@ def grafted_study(name, donors, seed):
     return dict(zip(brain.SEQUENCES, map(grid.image, voxels), strict=True)), foci
 
 
-def grafted_studies():
+def grafted_studies(first_seeds=(0,)):
     names = brain_names("validation")
     donors = {name: donor for name in names if (donor := donor_of(name))}
-    return (grafted_study(name, donors, seed) for seed, name in enumerate(names))
+    draws = (draw for first in first_seeds for draw in enumerate(names, first))
+    return (grafted_study(name, donors, seed) for seed, name in draws)
 
 
 def score(focus, result):
@@ -100,7 +102,7 @@ def score(focus, result):
     return found, 2 * shared / (core.count + focus.core.count)
 
 
-def foci_table(studies, models):
+def foci_table(title, studies, models):
     scores = []
     for images, foci in studies:
         result = brain.segment(**images, models=models)
@@ -109,12 +111,10 @@ def foci_table(studies, models):
     groups["With oedema"] = [s for s in scores if s[0].with_oedema]
     groups["Without oedema"] = [s for s in scores if not s[0].with_oedema]
     rows = [
-        (title, f"{sum(s[1] for s in group)} of {len(group)}", number(np.mean([s[2] for s in group]), 2))
-        for title, group in (groups | {"All": scores}).items()
+        (kind, f"{sum(s[1] for s in group)} of {len(group)}", number(np.mean([s[2] for s in group]), 2))
+        for kind, group in (groups | {"All": scores}).items()
     ]
-    return Table(
-        "Enhancing foci grafted into the validation studies", ("Foci", "Found", "Mean Dice of TC"), rows
-    )
+    return Table(title, ("Foci", "Found", "Mean Dice of TC"), rows)
 
 
 def sclerosis_table(models):
@@ -131,5 +131,6 @@ def sclerosis_table(models):
 
 
 def run(models=()):
-    yield foci_table(grafted_studies(), models)
+    yield foci_table("Enhancing foci grafted into the validation studies", grafted_studies(), models)
+    yield foci_table("Four further draws of the grafts", grafted_studies(FURTHER_SEEDS), models)
     yield sclerosis_table(models)

@@ -64,6 +64,7 @@ def speed():
             write_brats_study(study.name, study)
         peer_s = yardstick_seconds()
         warm_s, peak_gb = in_fresh_process(warm_seconds, studies)
+        float32_s, _ = in_fresh_process(_float32_seconds, studies)
         command = [sys.executable, "-m", "neurospine", "brain", "-q", "--device=cpu", "--overwrite"]
         cold_s = statistics.median(
             seconds(lambda study=study: subprocess.run([*command, study, "-o", study / "out"], check=True))
@@ -73,6 +74,7 @@ def speed():
         "Yardstick, loaded, to a mask": peer_s,
         "Loaded, to the written result: mean": statistics.mean(warm_s),
         "The same: slowest study": max(warm_s),
+        "The mean in float32, as without bfloat16": statistics.mean(float32_s),
         "One cold command: median": cold_s,
     }
     rows = [[name, number(time_s, 2), number(peer_s / time_s)] for name, time_s in times.items()]
@@ -94,6 +96,11 @@ def _float32_scores():
     return [_scored(name, SEQUENCES) for name in brain_names("validation")]
 
 
+def _float32_seconds(studies):
+    inference.precision = lambda device: torch.float32
+    return warm_seconds(studies)
+
+
 def _scored(name, sequences, **options):
     images = brain_pack("validation", name)
     result = brain.segment(**{sequence: images[sequence] for sequence in sequences}, device="cpu", **options)
@@ -103,6 +110,6 @@ def _scored(name, sequences, **options):
 def warm_seconds(studies):
     brain.segment(**brain.phantom().images, device="cpu")
     return [
-        seconds(lambda study=study: brain.segment(study, device="cpu").save(study / "out"))
+        seconds(lambda study=study: brain.segment(study, device="cpu").save(study / "out", overwrite=True))
         for study in studies
     ]
