@@ -94,11 +94,23 @@ def fold_batch_norm(network: UNet) -> UNet:
     return network
 
 
+class _Convolution(nn.Conv3d):
+    def forward(self, features: Tensor) -> Tensor:
+        """torch judges a float32 input's size by two of its three sides, and gives most of ours to a kernel
+        that is up to seven times slower than oneDNN's."""
+        on_cpu_in_float32 = features.is_cpu and features.dtype == torch.float32
+        if on_cpu_in_float32 and torch.is_inference_mode_enabled() and torch.backends.mkldnn.is_available():
+            return torch.mkldnn_convolution(
+                features, self.weight, self.bias, (1, 1, 1), self.stride, self.dilation, self.groups
+            )
+        return super().forward(features)
+
+
 class _Block(nn.Module):
     def __init__(self, inputs: int, outputs: int, stride: int) -> None:
         super().__init__()
-        self.conv1 = _named(nn.Conv3d(inputs, outputs, 3, stride, padding=1, bias=False))
-        self.conv2 = _named(nn.Conv3d(outputs, outputs, 3, padding=1, bias=False))
+        self.conv1 = _named(_Convolution(inputs, outputs, 3, stride, padding=1, bias=False))
+        self.conv2 = _named(_Convolution(outputs, outputs, 3, padding=1, bias=False))
         self.norm1: nn.Module = nn.BatchNorm3d(outputs)
         self.norm2: nn.Module = nn.BatchNorm3d(outputs)
 
