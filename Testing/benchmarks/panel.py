@@ -15,7 +15,7 @@ from Testing.benchmarks import _inputs
 from Testing.benchmarks._timing import in_fresh_process, seconds
 
 MODULES = "BrainTumorSeg", "AneurysmSeg", "SpineHMRF"
-REPEATS = {"small": 3, "usual": 5, "large": 1}
+REPEATS = {"small": 3, "usual": 5, "large": 3}
 COLUMNS = (
     *("Module", "Input", "Million voxels", "Engine (s)", "Console (s)", "Panel (s)", "Panel / engine"),
     *("Longest pause (ms)", "Edit to table (ms)"),

@@ -95,15 +95,18 @@ def _row(feature, commands):
 
 
 def _warm(commands):
-    """The time of each in a process that has already run the first, and the peak of memory so far."""
+    """The time of each when it is run a second time, and the peak of memory so far."""
 
     def call(command):
         with contextlib.redirect_stdout(io.StringIO()):
             if cli.main(command):
                 raise RuntimeError(f"neurospine {command[0]} failed")
 
-    call(commands[0])
-    return [(seconds(functools.partial(call, command)), peak_gb()) for command in commands]
+    def measured(command):
+        call(command)
+        return seconds(functools.partial(call, command)), peak_gb()
+
+    return list(map(measured, commands))
 
 
 def _cold(command):

@@ -189,8 +189,10 @@ def test_hints_that_enhance_come_first_and_those_dark_on_flair_are_dropped():
     assert grid.to_index(hints)[:, 0].tolist() == [spots["focus"][0], spots["plaque"][0]]
 
 
-def test_a_tumour_that_does_not_enhance_gets_no_enhancing_satellite():
-    result = brain.segment(**sequences_of(brain_pack("validation", "BraTS2021_01483")))
+@pytest.mark.parametrize("bias_correction", [False, True])
+def test_a_tumour_that_does_not_enhance_gets_no_enhancing_satellite(bias_correction):
+    study = sequences_of(brain_pack("validation", "BraTS2021_01483"))
+    result = brain.segment(**study, bias_correction=bias_correction)
     assert (len(result.measurements.lesions), result.masks["ET"].count) == (1, 0)
 
 

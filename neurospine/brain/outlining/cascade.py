@@ -27,12 +27,10 @@ def outline_regions(outliner: Outliner, pose: Pose, progress: Progress) -> tuple
     progress(0.7, "Looking for small foci")
     masks, notes = without_specks(reported(outlines.masks), suspected)
     foci = small_foci(outliner, replace(next(iter(masks.values())), grid=outliner.reference))
-    if foci and "WT" in masks and not masks["WT"]:
-        # With no tumour beside it, such a spot is more often an active plaque or a vessel.
+    if foci and "WT" in masks and not masks["ET"]:
+        # With no enhancing tumour beside it, such a spot is more often an active plaque or a vessel.
         spots = listed([reported(focus)["ET"] for focus in foci])
-        notes.insert(
-            0, f"No tumour was outlined, but there is enhancement that may be a small lesion: {spots}."
-        )
+        notes.insert(0, f"Enhancement that may be a small lesion was not outlined: {spots}. Look there.")
     elif foci:
         masks, notes = without_specks(
             reported(joined([outlines.masks, *foci], outliner.reference)), suspected
