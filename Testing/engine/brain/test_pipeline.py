@@ -7,6 +7,7 @@ import torch
 
 from neurospine import Cancelled, InputError, brain
 from neurospine.brain.inputs import open_study
+from neurospine.brain.outlining import cascade
 from neurospine.brain.outlining.hints import ranked_hints
 from neurospine.brain.outlining.locate import locate
 from neurospine.brain.outlining.outliner import Outliner
@@ -194,6 +195,16 @@ def test_a_tumour_that_does_not_enhance_gets_no_enhancing_satellite(bias_correct
     study = sequences_of(brain_pack("validation", "BraTS2021_01483"))
     result = brain.segment(**study, bias_correction=bias_correction)
     assert (len(result.measurements.lesions), result.masks["ET"].count) == (1, 0)
+
+
+def test_a_faint_focus_with_no_enhancing_tumour_beside_it_is_noted_and_not_outlined(monkeypatch):
+    def one_focus(outliner, known):
+        return [dict.fromkeys(brain.REGIONS, ellipsoid(known.grid, 4, outliner.located.brain.centre_ras))]
+
+    monkeypatch.setattr(cascade, "small_foci", one_focus)
+    result = brain.segment(**sequences_of(brain_pack("tumour-free", "ms-07")))
+    assert not result.masks["WT"]
+    assert any("may be a small lesion" in note and "mm³ at" in note for note in result.notes)
 
 
 def test_the_scanner_like_studies_keep_their_accuracy():
