@@ -4,12 +4,14 @@ import json
 import numpy as np
 import pytest
 import SimpleITK as sitk
+import torch
 from scipy import ndimage
 
 from neurospine import Cancelled, InputError, aneurysm
 from neurospine.aneurysm import pipeline
 from neurospine.aneurysm.outlining.clicks import reach_mm
 from neurospine.images import Grid, Mask, read_image, resample
+from neurospine.networks import inference
 from Testing import shapes
 from Testing.data import data_path
 from Testing.engine.aneurysm.sacs import case, case_names, clicks_in, where
@@ -190,7 +192,10 @@ def test_the_place_of_the_click_hardly_matters():
     assert np.ptp(diameters) < 0.04 * np.mean(diameters)
 
 
-def test_bends_of_the_real_carotid_are_not_taken_for_sacs():
+@pytest.mark.parametrize("in_float32", [False, True])
+def test_bends_of_the_real_carotid_are_not_taken_for_sacs(monkeypatch, in_float32):
+    if in_float32:
+        monkeypatch.setattr(inference, "precision", lambda device: torch.float32)
     image = read_image(data_path("aneurysm/real/volvis.nii.gz"))
     bends = clicks_in(Mask.from_image(image > 200), 12)[[1, 4, 11]]
     assert aneurysm.segment(image, bends).headline() == "No aneurysm was found."

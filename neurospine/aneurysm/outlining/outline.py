@@ -65,7 +65,8 @@ def _stands_out(found: Outline, sighting: Sighting) -> bool:
     if share <= _MIN_SHARE_OUTSIDE_ARTERY:
         return False
     is_sure = view.sac_chance[seen.box][seen.voxels].mean() > _SURE_CHANCE
-    is_bend = share < _MAX_SHARE_OF_A_BEND and _opens_twice(seen, view.lumen)
+    # A plane through a bend keeps far less than the network saw, or far more.
+    is_bend = min(share, 1 / share) < _MAX_SHARE_OF_A_BEND and _opens_twice(seen, view.lumen)
     return is_sure or not (is_bend or _opens_twice(found.sac, found.lumen))
 
 
