@@ -16,7 +16,7 @@ from neurospine.results.folder import LABELS_FILE
 
 def open_result(folder: str | PathLike[str]) -> AneurysmResult:
     """Measured afresh from its outlines and necks. It has no images."""
-    with reading_result(Path(folder).expanduser(), AneurysmResult.task) as saved:
+    with reading_result(folder, AneurysmResult.task) as saved:
         record, path = saved.record, saved.outlines
         centres = [sac["centre_ras"] for sac in record["aneurysms"]]
         necks = {sac["name"]: Neck.through(**sac["neck"]) for sac in record["aneurysms"] if sac["neck"]}

@@ -22,7 +22,7 @@ _REMEASURED = "The outlines were edited after diameters were placed by hand, so 
 
 def open_result(folder: str | PathLike[str]) -> BrainResult:
     """Measured afresh from its outlines. It has no images."""
-    with reading_result(Path(folder).expanduser(), BrainResult.task) as saved:
+    with reading_result(folder, BrainResult.task) as saved:
         record, path, saved_over = saved.record, saved.outlines, saved.saved_over
         assessed = [name for name in REGIONS if record["regions"][name]["volume_ml"] is not None]
         manual = [

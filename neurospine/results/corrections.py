@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +24,9 @@ class Saved:
 
 
 @contextlib.contextmanager
-def reading_result(folder: Path, task: str) -> Iterator[Saved]:
+def reading_result(folder: str | PathLike[str], task: str) -> Iterator[Saved]:
     """A task's result folder. Inside the block, a key that its record lacks is reported as damage."""
+    folder = Path(folder).expanduser()
     record = read_record(folder)
     if record.get("task") != task:
         raise InputError(f"{folder} is a result of `{record.get('task')}`. Give one of `neurospine {task}`.")

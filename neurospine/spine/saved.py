@@ -18,7 +18,7 @@ from neurospine.spine.result import ROLE, SpineResult
 
 def open_result(folder: str | PathLike[str]) -> SpineResult:
     """Measured afresh from its outlines. Attenuation needs the scan to be where the run read it."""
-    with reading_result(Path(folder).expanduser(), SpineResult.task) as saved:
+    with reading_result(folder, SpineResult.task) as saved:
         path, provenance = saved.outlines, saved.provenance
     if path.name == LABELS_FILE:
         grid, named = _from_labels(path, provenance.settings.get("prior", True))
