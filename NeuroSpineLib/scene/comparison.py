@@ -8,7 +8,8 @@ from neurospine.errors import InputError
 from neurospine.evaluation import Evaluation
 from neurospine.evaluation.labelling import Labelling
 from neurospine.results.seg_nrrd import StoredSegment
-from NeuroSpineLib.scene import markups, segments, tables, views, volumes
+from neurospine.results.segment import as_rgb
+from NeuroSpineLib.scene import segments, tables, views, volumes
 from NeuroSpineLib.scene.result_nodes import ResultNodes
 
 NODE_TYPES = ["vtkMRMLSegmentationNode", "vtkMRMLLabelMapVolumeNode", "vtkMRMLScalarVolumeNode"]
@@ -44,7 +45,7 @@ def add_disagreement(evaluation: Evaluation) -> ResultNodes:
         for side, mask, colour in ("missed", true - found, _MISSED), ("extra", found - true, _EXTRA):
             segment = segments.add_mask(nodes.segmentation, f"{row}_{side}", mask)
             segment.SetName(f"{name} {side}")
-            segment.SetColor(*markups.rgb(colour))
+            segment.SetColor(*as_rgb(colour))
     display = nodes.segmentation.GetDisplayNode()
     display.SetOpacity2DFill(0.9)
     display.SetVisibility2DOutline(False)

@@ -8,6 +8,7 @@ import slicer
 from numpy.typing import ArrayLike, NDArray
 
 from neurospine.images import Grid, Point, as_point
+from neurospine.results.segment import as_rgb
 from NeuroSpineLib.scene.result_nodes import ResultNodes
 
 LINE_COLOUR = "#33b3ff"
@@ -28,11 +29,6 @@ def placed(markup: Any) -> dict[str, Point]:
 
 def points_of(markup: Any) -> NDArray[np.float64]:
     return np.reshape(list(placed(markup).values()), (-1, 3))
-
-
-def rgb(colour: str) -> list[float]:
-    """The three fractions that Slicer takes, for "#rrggbb"."""
-    return [channel / 255 for channel in bytes.fromhex(colour[1:])]
 
 
 def draw_line(
@@ -74,8 +70,8 @@ def label_with_length(line: Any) -> None:
 def style(markup: Any, colour: str) -> None:
     """Small handles and text, so that they hide little of the scan."""
     display = markup.GetDisplayNode()
-    display.SetColor(*rgb(colour))
-    display.SetSelectedColor(*rgb(colour))
+    display.SetColor(*as_rgb(colour))
+    display.SetSelectedColor(*as_rgb(colour))
     display.SetGlyphScale(1.8)
     display.SetLineThickness(0.35)
     display.SetTextScale(2.6)

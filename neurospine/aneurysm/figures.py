@@ -27,6 +27,7 @@ from neurospine.images import Grid, Mask, format_point, resample
 from neurospine.images.grid import Floats
 from neurospine.reports import Figure, Label, Line, Picture, SliceView
 from neurospine.reports.slices import Orientation, Window
+from neurospine.results.segment import as_rgb
 
 _ORIENTATIONS: tuple[Orientation, ...] = "axial", "coronal", "sagittal"
 _OVERVIEW_MM = 40
@@ -123,8 +124,7 @@ def _in_3d(outlines: _Outlines, sac: Aneurysm, side_mm: float) -> Picture:
     right, down = clear_view(sac, outlines.in_view[VESSEL.name].points_ras)
     view = SliceView.spanning(sac.centre_ras, right, down, (side_mm, side_mm))
     layers = [(mask, kind_of(name).rgb) for name, mask in outlines.in_view.items() if mask]
-    neck_rgb = replace(VESSEL, colour=LINE_COLOURS[NECK]).rgb
-    disc = (sac.neck, sac.neck_diameter_mm or 0, neck_rgb) if sac.neck else None
+    disc = (sac.neck, sac.neck_diameter_mm or 0, as_rgb(LINE_COLOURS[NECK])) if sac.neck else None
     lines = [_line(view, sac, name) for name in sac.lines]
     return Picture(
         shaded(view.grid, outlines.lumen, layers, disc),

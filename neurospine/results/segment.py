@@ -10,6 +10,11 @@ from neurospine.images import Grid, Mask
 from neurospine.results.terminology import Terminology
 
 
+def as_rgb(colour: str) -> tuple[float, ...]:
+    """Three fractions, for "#rrggbb"."""
+    return tuple(channel / 255 for channel in bytes.fromhex(colour[1:]))
+
+
 @dataclass(frozen=True)
 class SegmentKind:
     """What a segment is: `name` is short ("WT"), `title` is for readers, and `colour` is "#rrggbb"."""
@@ -22,8 +27,7 @@ class SegmentKind:
 
     @property
     def rgb(self) -> tuple[float, ...]:
-        """The colour as three fractions."""
-        return tuple(channel / 255 for channel in bytes.fromhex(self.colour[1:]))
+        return as_rgb(self.colour)
 
 
 @dataclass(frozen=True)
